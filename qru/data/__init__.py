@@ -1,0 +1,1 @@
+"""Datasets on disk, and the store of their photos' features."""

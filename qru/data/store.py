@@ -1,0 +1,129 @@
+"""Boxes and features on disk, keyed by each photo's content and memory-mapped for reading.
+
+Shards are written whole under unique names, so a kill loses at most one and many processes can
+fill one store.
+"""
+
+import hashlib
+import json
+import logging
+import uuid
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+import numpy as np
+from tqdm import tqdm
+
+from qru import distributed
+from qru.errors import QRUError
+from qru.files import atomic_path, cache_folder, require_format, write_atomically
+from qru.photos import photo_key, read_photo
+from qru.vision.boxes import MAX_REGIONS
+from qru.vision.front_end import FeatureSpec, FrontEnd, describe_difference
+
+log = logging.getLogger(__name__)
+
+FORMAT = 1
+SHARD_PHOTOS = 1024  # large enough that all of COCO stays under macOS's 256 open files
+
+
+def make_record(key: str, boxes: np.ndarray, features: np.ndarray) -> np.ndarray:
+    layout = [
+        ("key", "S32"),
+        ("count", "i4"),
+        ("boxes", "f4", (MAX_REGIONS, 4)),
+        ("features", "f2", (MAX_REGIONS, features.shape[1])),
+    ]
+    record = np.zeros((), layout)
+    record["key"], record["count"] = key, len(boxes)
+    record["boxes"][: len(boxes)], record["features"][: len(boxes)] = boxes, features
+    return record
+
+
+class FeatureStore:
+    def __init__(self, spec: FeatureSpec, folder: Path | None = None) -> None:
+        description = json.dumps({"format": FORMAT, "features": spec.identity}, indent=1).encode()
+        default = cache_folder() / "features" / hashlib.sha256(description).hexdigest()[:12]
+        self.spec, self.folder = spec, folder or default
+        self._places: dict[str, tuple[np.ndarray, int]] = {}
+        self._keys: dict[Path, str] = {}
+        self._opened: set[Path] = set()
+        manifest = self.folder / "store.json"
+        if not manifest.exists():
+            write_atomically(manifest, description)
+        try:
+            stored = json.loads(manifest.read_bytes())
+        except json.JSONDecodeError as error:
+            raise QRUError(f"{manifest} is damaged ({error}).") from error
+        require_format(stored.get("format"), FORMAT, f"The feature store {self.folder}")
+        if difference := describe_difference(spec.identity, stored["features"]):
+            raise QRUError(f"The feature store {self.folder} does not fit the model: {difference}.")
+        self._open_new_shards()
+
+    def __contains__(self, photo: Path | None) -> bool:
+        return photo is not None and self._keys.get(photo) in self._places
+
+    def read(self, photos: Sequence[Path]) -> np.ndarray:
+        """One record for each photo, with the fields count, boxes and features."""
+        places = [self._places[self._keys[photo]] for photo in photos]
+        records = np.empty(len(places), places[0][0].dtype)
+        for position, (shard, row) in enumerate(places):
+            records[position] = shard[row]
+        return records
+
+    def boxes(self, photo: Path) -> np.ndarray:
+        shard, row = self._places[self._keys[photo]]
+        return shard["boxes"][row, : shard["count"][row]]
+
+    def extract(self, photos: Iterable[Path]) -> None:
+        """Make every readable photo available, computing only those that the store lacks."""
+        new = [photo for photo in photos if photo not in self._keys]
+        for photo in tqdm(new, desc="Checking photos", delay=2):
+            try:
+                self._keys[photo] = photo_key(photo)
+            except QRUError as error:
+                log.warning("Skipped a photo: %s", error)
+        mine = {
+            key: photo
+            for photo in new
+            if (key := self._keys.get(photo))
+            and key not in self._places
+            and int(key, 16) % distributed.world_size() == distributed.rank()
+        }
+        if mine:
+            self._compute(mine)
+        distributed.barrier()
+        self._open_new_shards()
+
+    def write_shard(self, records: list[np.ndarray]) -> None:
+        with atomic_path(self.folder / f"shard-{uuid.uuid4().hex}.npy") as scratch:
+            np.save(scratch, np.stack(records))
+
+    def _compute(self, photos: dict[str, Path]) -> None:
+        front_end = FrontEnd(self.spec)
+        pending: list[np.ndarray] = []
+        try:
+            for key, path in tqdm(photos.items(), desc="Extracting features", unit="photo"):
+                try:
+                    image = read_photo(path).image
+                except QRUError as error:
+                    log.warning("Skipped a photo: %s", error)
+                    continue
+                encoding = front_end.backbone.encode(image)
+                boxes = front_end.propose(image, encoding, self.spec.proposals)
+                pending.append(make_record(key, boxes, front_end.describe(encoding, boxes)))
+                if len(pending) == SHARD_PHOTOS:
+                    full, pending = pending, []
+                    self.write_shard(full)
+        finally:
+            if pending:
+                self.write_shard(pending)
+
+    def _open_new_shards(self) -> None:
+        for path in sorted(set(self.folder.glob("shard-*.npy")) - self._opened):
+            try:
+                shard = np.asarray(np.lib.format.open_memmap(path, "r"))
+            except ValueError as error:
+                raise QRUError(f"{path} is damaged. Delete it to extract it again.") from error
+            self._places |= {key.decode(): (shard, row) for row, key in enumerate(shard["key"])}
+            self._opened.add(path)

@@ -1,0 +1,13 @@
+"""The one exception that the command line and the page show without a traceback."""
+
+from collections.abc import Iterable
+
+
+class QRUError(ValueError):
+    """A problem that the user can fix. The message names the cause."""
+
+
+def require_choice(kind: str, name: str, choices: Iterable[str]) -> None:
+    valid = list(choices)
+    if name not in valid:
+        raise QRUError(f"Unknown {kind} {name!r}. Choose from: {', '.join(valid)}.")

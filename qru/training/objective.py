@@ -1,0 +1,80 @@
+"""The training loss: the paper's cross-entropy, plus the optional terms of a recipe."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from qru.data.batches import make_batch
+from qru.data.coco import CLASSES
+from qru.data.store import FeatureStore
+from qru.network import Batch, Network, pad_words
+from qru.text import PAD, UNKNOWN
+from qru.training.corpus import Item
+from qru.training.recipe import Recipe
+
+PRIOR_LOSS = 0.3  # keeps the prior a fair answer to "what would the question alone say?"
+
+
+def item_batch(items: Sequence[Item], store: FeatureStore) -> Batch:
+    photos = [item.photo for item in items if item.photo]
+    return make_batch(store, photos, [item.words for item in items])
+
+
+def answer_targets(items: Sequence[Item], answers: int) -> Tensor:
+    targets = np.zeros((len(items), answers), np.float32)
+    for row, item in enumerate(items):
+        targets[row, list(item.answers)] = list(item.answers.values())
+    return torch.from_numpy(targets)
+
+
+class Objective(nn.Module):
+    def __init__(self, network: Network, recipe: Recipe, store: FeatureStore) -> None:
+        super().__init__()
+        self.network, self.recipe, self.store = network, recipe, store
+        self.name_objects = nn.Linear(recipe.latent_size, len(CLASSES), bias=False)
+
+    def forward(self, items: Sequence[Item], question_only: bool) -> Tensor:
+        network, recipe = self.network, self.recipe
+        device = network.temperature.device
+        targets = answer_targets(items, network.answer.out_features).to(device)
+        if question_only:
+            words = self._drop_words(pad_words([item.words for item in items])).to(device)
+            return F.cross_entropy(network.prior(network.encode_question(words)), targets)
+        batch = item_batch(items, self.store)
+        output = network(batch._replace(words=self._drop_words(batch.words)).to(device))
+        loss = F.cross_entropy(output.logits, targets)
+        if output.prior is not None:
+            loss = loss + PRIOR_LOSS * F.cross_entropy(output.prior, targets)
+        if recipe.attention_loss and recipe.pooling == "weighted":
+            loss = loss + recipe.attention_loss * self._attention_loss(items, output.attention)
+        if recipe.object_loss:
+            loss = loss + recipe.object_loss * self._object_loss(items, output.queries[:, -1])
+        return loss
+
+    def _drop_words(self, words: Tensor) -> Tensor:
+        dropped = (torch.rand(words.shape) < self.recipe.word_dropout) & (words != PAD)
+        return words.masked_fill(dropped, UNKNOWN)
+
+    def _attention_loss(self, items: Sequence[Item], attention: Tensor) -> Tensor:
+        """The first layer should find what the question names; the last, the answer."""
+        focus = torch.from_numpy(np.stack([item.focus for item in items])).to(attention)
+        subject, answer = focus.unbind(1)
+        first = torch.where(subject.any(1, keepdim=True), subject, answer)
+        if attention.shape[1] == 1:
+            wanted, given = torch.where(answer.any(1, keepdim=True), answer, subject), attention[:, 0]
+        else:
+            wanted, given = torch.cat([first, answer]), torch.cat([attention[:, 0], attention[:, -1]])
+        missed = -((wanted * given).sum(1) + 1e-4).log()
+        return (missed * wanted.any(1)).sum() / len(items)
+
+    def _object_loss(self, items: Sequence[Item], queries: Tensor) -> Tensor:
+        """The direction of the updated question should tell which objects the photo holds."""
+        present = np.zeros((len(items), len(CLASSES)), np.float32)
+        for row, item in enumerate(items):
+            present[row, item.objects] = 1
+        targets = F.normalize(torch.from_numpy(present), p=1, dim=1).to(queries)
+        classes = F.normalize(self.name_objects.weight, dim=1)
+        return F.cross_entropy(12 * F.normalize(queries, dim=1) @ classes.T, targets)

@@ -1,0 +1,99 @@
+"""Every training setting, and the presets."""
+
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass, fields, replace
+from typing import Any
+
+from qru.errors import QRUError, require_choice
+from qru.network import Architecture
+from qru.vision import siglip
+
+
+@dataclass(frozen=True)
+class Recipe(Architecture):
+    """The defaults are the paper's, for COCO-QA."""
+
+    backbone: str = "timm/vgg19.tv_in1k"
+    side: int = 224
+    proposals: str = "structured-edge-boxes"
+    word_vectors: str = "skip-thoughts"
+    answers: int = 0  # how many of the commonest to keep; 0 keeps all
+    optimizer: str = "sgd"  # sgd divides the rate by 10 on a plateau; adamw follows one cycle
+    learning_rate: float = 1e-3
+    batch_size: int = 100
+    epochs: int = 100
+    clip_norm: float = 5.0
+    seed: int = 0
+    # Departures from the paper.
+    questions_per_photo: int = 1  # kept together in a batch, so that they share equation 1
+    pretrain_epochs: int = 0
+    soft_targets: bool = False
+    word_dropout: float = 0.0
+    attention_loss: float = 0.0
+    object_loss: float = 0.0
+    calibrate: bool = False
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require_choice("optimizer", self.optimizer, ("sgd", "adamw"))
+        require_choice("word_vectors", self.word_vectors, ("skip-thoughts", "siglip", "random"))
+        for name in ("layers", "epochs", "batch_size", "questions_per_photo", "latent_size"):
+            if getattr(self, name) < 1:
+                raise QRUError(f"{name} must be at least 1.")
+        if self.answer_match and self.backbone != siglip.NAME:
+            raise QRUError(f"answer_match needs the backbone {siglip.NAME}.")
+        if self.pretrain_epochs and not self.question_prior:
+            raise QRUError("pretrain_epochs needs question_prior.")
+
+    @property
+    def architecture(self) -> Architecture:
+        return Architecture(**{f.name: getattr(self, f.name) for f in fields(Architecture)})
+
+    def with_settings(self, settings: Iterable[str]) -> "Recipe":
+        """A copy changed by strings such as "layers=1"."""
+        current = asdict(self)
+        changes: dict[str, Any] = {}
+        for name, _, text in (setting.partition("=") for setting in settings):
+            require_choice("setting", name, current)
+            kind = type(current[name])
+            try:
+                changes[name] = _BOOLEANS[text.lower()] if kind is bool else kind(text)
+            except (KeyError, ValueError):
+                raise QRUError(f"{name} takes a {kind.__name__}, not {text!r}.") from None
+        return replace(self, **changes)
+
+
+_BOOLEANS = {"true": True, "false": False}
+
+PRESETS = {
+    "default": Recipe(
+        backbone=siglip.NAME,
+        side=176,
+        proposals="learned",
+        word_vectors="siglip",
+        word_size=192,
+        gru_size=320,
+        latent_size=384,
+        attention_size=96,
+        dropout=0.1,
+        standardize=True,
+        residual=True,
+        question_prior=True,
+        answer_match=True,
+        answers=1500,
+        optimizer="adamw",
+        learning_rate=2e-3,
+        batch_size=256,
+        epochs=6,
+        clip_norm=2.0,
+        questions_per_photo=4,
+        pretrain_epochs=1,
+        soft_targets=True,
+        word_dropout=0.02,
+        attention_loss=0.5,
+        object_loss=0.3,
+        calibrate=True,
+    ),
+    "paper-cocoqa": Recipe(),
+    "paper-vqa": Recipe(latent_size=2048, answers=1000),
+}

@@ -1,0 +1,1 @@
+"""From an upright photo to boxes and one feature vector per box."""

@@ -1,0 +1,92 @@
+"""The backbones, behind one interface: `encode` a photo once, then `describe` any boxes."""
+
+import os
+import subprocess
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, Protocol
+
+import numpy as np
+import torch
+from PIL import Image
+from torch import Tensor
+
+from qru.devices import best_device
+from qru.errors import QRUError, require_choice
+from qru.files import cache_folder
+from qru.hub import hub_file
+from qru.photos import square_pixels
+from qru.vision import siglip
+
+INT8_RECIPE = 1  # raise it when qru.vision.int8 changes, so that cached copies are rebuilt
+
+
+class Backbone(Protocol):
+    width: int
+
+    def encode(self, image: Image.Image) -> Any: ...
+
+    def describe(self, encoding: Any, boxes: np.ndarray) -> np.ndarray: ...
+
+
+class OnePassBackbone:
+    width = siglip.WIDTH
+
+    def __init__(self, side: int) -> None:
+        self.side = side
+        self.pooler = siglip.RegionPooler()
+        precision = os.environ.get("QRU_PRECISION", "int8")
+        require_choice("QRU_PRECISION", precision, ("int8", "float32"))
+        device = best_device()
+        fast = device.type == "cpu" and precision == "int8"
+        self._tower = _int8_tower(side) if fast else _float_tower(side, device)
+
+    def encode(self, image: Image.Image) -> Tensor:
+        return torch.from_numpy(self._tower(square_pixels(image, self.side)))
+
+    def describe(self, encoding: Tensor, boxes: np.ndarray) -> np.ndarray:
+        return self.pooler(encoding, torch.from_numpy(boxes)).numpy()
+
+
+def _float_tower(side: int, device: torch.device) -> Callable[[np.ndarray], np.ndarray]:
+    tower = siglip.PatchTower(side).to(device)
+
+    def encode_patches(pixels: np.ndarray) -> np.ndarray:
+        return tower(torch.from_numpy(pixels).to(device)).cpu().numpy()
+
+    if spaces := sys.modules.get("spaces"):  # ZeroGPU lends its GPU only inside such a function
+        return spaces.GPU(duration=5)(encode_patches)
+    return encode_patches
+
+
+def _int8_tower(side: int) -> Callable[[np.ndarray], np.ndarray]:
+    import onnxruntime
+
+    path = cache_folder() / f"siglip2-{siglip.REVISION[:8]}-{side}px-int8-v{INT8_RECIPE}.onnx"
+    if not path.exists():
+        _build_int8(side, path)
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = torch.get_num_threads()
+    # Idle threads that spin would take the cores from torch, which runs next.
+    options.add_session_config_entry("session.force_spinning_stop", "1")
+    try:
+        session = onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
+    except Exception as error:  # ONNX Runtime's errors share no narrower base
+        raise QRUError(f"The cached backbone {path} is damaged. Delete it.") from error
+    return lambda pixels: session.run(None, {"pixels": pixels})[0]
+
+
+def _build_int8(side: int, path: Path) -> None:
+    """Build in a child process, which hands the exporter's memory back when it ends."""
+    hub_file(siglip.NAME, "model.safetensors", siglip.REVISION)
+    search_path = [str(Path(__file__).parents[2]), *sys.path]
+    child = subprocess.run(
+        [sys.executable, "-m", "qru.vision.int8", str(side), str(path)],
+        env={**os.environ, "PYTHONPATH": os.pathsep.join(search_path)},
+        stdout=subprocess.PIPE,
+        text=True,
+    )
+    if child.returncode:
+        cause = child.stdout.strip() or f"exit status {child.returncode}"
+        raise QRUError(f"Could not build the fast backbone in {path.parent}: {cause}")
