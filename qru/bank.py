@@ -104,7 +104,9 @@ class Bank:
             torch.from_numpy(cells.argsort(kind="stable")).split(
                 np.bincount(cells, minlength=len(centres)).tolist()
             )
-            for cells, centres in zip(arrays.get("cells", ()), arrays.get("centres", ()), strict=True)
+            for cells, centres in zip(
+                arrays.get("cells", ()), arrays.get("centres", ()), strict=True
+            )
         ]
 
     def __len__(self) -> int:

@@ -41,10 +41,12 @@ def make_record(key: str, boxes: np.ndarray, features: np.ndarray) -> np.ndarray
 
 
 class FeatureStore:
-    def __init__(self, spec: FeatureSpec, folder: Path | None = None) -> None:
+    def __init__(
+        self, spec: FeatureSpec, folder: Path | None = None, front_end: FrontEnd | None = None
+    ) -> None:
         description = json.dumps({"format": FORMAT, "features": spec.identity}, indent=1).encode()
         default = cache_folder() / "features" / hashlib.sha256(description).hexdigest()[:12]
-        self.spec, self.folder = spec, folder or default
+        self.spec, self.folder, self._front_end = spec, folder or default, front_end
         self._places: dict[str, tuple[np.ndarray, int]] = {}
         self._keys: dict[Path, str] = {}
         self._opened: set[Path] = set()
@@ -100,7 +102,7 @@ class FeatureStore:
             np.save(scratch, np.stack(records))
 
     def _compute(self, photos: dict[str, Path]) -> None:
-        front_end = FrontEnd(self.spec)
+        front_end = self._front_end or FrontEnd(self.spec)
         pending: list[np.ndarray] = []
         try:
             for key, path in tqdm(photos.items(), desc="Extracting features", unit="photo"):

@@ -41,7 +41,9 @@ def without_repeats(examples: Sequence[Example]) -> list[Example]:
     if not voted:
         return list(examples)
     return [
-        e for e in examples if e.votes or (Path(e.image).stem[-12:], *tokenize(e.question)) not in voted
+        e
+        for e in examples
+        if e.votes or (Path(e.image).stem[-12:], *tokenize(e.question)) not in voted
     ]
 
 

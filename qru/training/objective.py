@@ -64,9 +64,15 @@ class Objective(nn.Module):
         subject, answer = focus.unbind(1)
         first = torch.where(subject.any(1, keepdim=True), subject, answer)
         if attention.shape[1] == 1:
-            wanted, given = torch.where(answer.any(1, keepdim=True), answer, subject), attention[:, 0]
+            wanted, given = (
+                torch.where(answer.any(1, keepdim=True), answer, subject),
+                attention[:, 0],
+            )
         else:
-            wanted, given = torch.cat([first, answer]), torch.cat([attention[:, 0], attention[:, -1]])
+            wanted, given = (
+                torch.cat([first, answer]),
+                torch.cat([attention[:, 0], attention[:, -1]]),
+            )
         missed = -((wanted * given).sum(1) + 1e-4).log()
         return (missed * wanted.any(1)).sum() / len(items)
 

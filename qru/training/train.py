@@ -80,7 +80,9 @@ def train(
     paired = [item for item in items if item.photo]
     photoless = [item for item in items if not item.photo]
     if not paired:
-        raise QRUError("No training question has a readable photo. Name their folder with --images.")
+        raise QRUError(
+            "No training question has a readable photo. Name their folder with --images."
+        )
     counts = {
         "photos": len({item.photo for item in paired}),
         "questions_with_photo": len(paired),

@@ -1,0 +1,5 @@
+import sys
+
+from qru.cli import main
+
+sys.exit(main())

@@ -1,0 +1,111 @@
+"""`qru ask` and `qru figure`."""
+
+import csv
+import json
+import sys
+from argparse import Namespace
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import IO, Any
+
+from tqdm import tqdm
+
+from qru.data.pairs import Pair, read_pairs
+from qru.data.tables import spreadsheet_cell
+from qru.errors import QRUError, require_choice
+from qru.files import atomic_path
+from qru.pipeline import Model, load
+from qru.results import Result, stage_name
+
+CSV_COLUMNS = ("image", "question", "answer", "probability", "unknown_words", "error")
+
+
+def summary(result: Result) -> str:
+    lines = [result.answer, "", *(f"  {chance:6.1%}  {text}" for text, chance in result.answers)]
+    if result.unknown_words:
+        lines += ["", f"Words the model does not know: {', '.join(result.unknown_words)}"]
+    for stage, column in enumerate(result.neighbours):
+        if column:
+            origin = "generated" if all(n.generated for n in column) else "training"
+            lines += ["", f"{stage_name(stage)}, the nearest {origin} questions:"]
+            lines += [f"  {n.similarity:.2f}  {n.question}  ({n.answer})" for n in column]
+    return "\n".join(lines)
+
+
+def ask(options: Namespace) -> int:
+    if options.list and not options.image:
+        return _ask_list(options)
+    if options.question is None or options.list or options.output:
+        raise QRUError("Give IMAGE and QUESTION, or --list FILE with an optional -o FILE.")
+    model = load(options.model, options.bank)
+    result = model.ask(options.image, options.question, options.neighbours)
+    print(json.dumps(result.to_dict()) if options.json else summary(result))
+    return 0
+
+
+def _answer(model: Model, pair: Pair, neighbours: int) -> Result:
+    try:
+        return model.ask(pair.photo, pair.question, neighbours)
+    except QRUError as error:
+        raise QRUError(f"{pair.source}, line {pair.line}: {error}") from error
+
+
+def _ask_list(options: Namespace) -> int:
+    suffix = options.output.suffix.lower() if options.output else ".jsonl"
+    require_choice("output format", suffix, (".csv", ".jsonl"))
+    if options.output and options.output.resolve() == options.list.resolve():
+        raise QRUError("The output would overwrite the list. Choose another name.")
+    pairs = read_pairs(options.list, options.images)
+    model, failures = load(options.model, options.bank), 0
+
+    def rows() -> Iterator[dict[str, Any]]:
+        nonlocal failures
+        for pair in tqdm(pairs, desc="Answering", unit="question"):
+            row = {"image": pair.image, "question": pair.question}
+            try:
+                neighbours = 0 if suffix == ".csv" else options.neighbours
+                yield row | _answer(model, pair, neighbours).to_dict()
+            except QRUError as error:
+                failures += 1
+                tqdm.write(str(error), sys.stderr)
+                yield row | {"error": str(error)}
+
+    write = _write_csv if suffix == ".csv" else _write_json_lines
+    if options.output:
+        encoding = "utf-8-sig" if suffix == ".csv" else "utf-8"  # Excel needs the mark
+        with atomic_path(options.output) as path, path.open("w", -1, encoding, newline="") as file:
+            write(rows(), file)
+    else:
+        write(rows(), sys.stdout)
+    print(f"Answered {len(pairs) - failures} of {len(pairs)} questions.", file=sys.stderr)
+    return int(failures > 0)
+
+
+def _write_json_lines(rows: Iterable[dict[str, Any]], file: IO[str]) -> None:
+    file.writelines(json.dumps(row) + "\n" for row in rows)
+
+
+def _write_csv(rows: Iterable[dict[str, Any]], file: IO[str]) -> None:
+    writer = csv.writer(file)
+    writer.writerow(CSV_COLUMNS)
+    for row in rows:
+        if "error" not in row:
+            row["probability"] = round(row["answers"][0][1], 4)
+            row["unknown_words"] = " ".join(row["unknown_words"])
+        writer.writerow(spreadsheet_cell(row.get(column, "")) for column in CSV_COLUMNS)
+
+
+def figure(options: Namespace) -> None:
+    from qru import figures  # `qru ask` does not wait for matplotlib
+
+    figures.figure_format(Path(options.output))
+    if bool(options.list) == bool(options.image) or (options.image and not options.questions):
+        raise QRUError("Give IMAGE and at least one QUESTION, or --list FILE.")
+    pairs = read_pairs(options.list, options.images) if options.list else []
+    figures.require_panel_count(len(pairs or options.questions))
+    model = load(options.model, options.bank)
+    results = [_answer(model, pair, options.neighbours) for pair in tqdm(pairs, delay=2)]
+    results += [model.ask(options.image, text, options.neighbours) for text in options.questions]
+    layout = options.layout or (5 if pairs else 4 if len(results) > 1 else 1)
+    drawn = figures.make_figure(results, layout, options.layer, options.style)
+    figures.save_figure(drawn, options.output)

@@ -1,0 +1,36 @@
+"""Masks laid over photos."""
+
+from functools import cache
+
+import numpy as np
+from PIL import Image, ImageChops
+
+from qru.errors import QRUError, require_choice
+from qru.masks import BLUR, attention_mask
+from qru.results import Result
+
+STYLES = ("mask", "heat")
+
+
+@cache
+def _heat_palette() -> bytes:
+    from matplotlib import colormaps  # slow to import, and the default style does without
+
+    return colormaps["viridis"](np.arange(256), bytes=True)[:, :3].tobytes()
+
+
+def attention_image(
+    result: Result, layer: int | None = None, style: str = "mask", blur: float = BLUR
+) -> Image.Image:
+    """The photo at display size under one layer's mask. Layers count from 1; None is the last."""
+    require_choice("style", style, STYLES)
+    layers = len(result.attention)
+    if layer is not None and not 1 <= layer <= layers:
+        raise QRUError(f"There is no layer {layer}: the model has {layers}.")
+    photo, weights = result.scene.photo.image, result.attention[(layer or layers) - 1]
+    mask = attention_mask(result.scene.unit_boxes, weights, photo.size, blur)
+    shade = Image.fromarray((mask * 255 + 0.5).astype(np.uint8))
+    if style == "mask":
+        return ImageChops.multiply(photo, shade.convert("RGB"))
+    shade.putpalette(_heat_palette())
+    return Image.blend(photo.convert("L").convert("RGB"), shade.convert("RGB"), 0.55)

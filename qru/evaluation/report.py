@@ -1,0 +1,106 @@
+"""Everything that `qru eval` says about a checkpoint on a dataset."""
+
+import json
+import random
+from collections.abc import Sequence
+from dataclasses import asdict, replace
+from typing import Any
+
+from qru.bank import Bank
+from qru.checkpoint import Checkpoint
+from qru.data.coco import Objects, photo_group
+from qru.data.datasets import Example, photo_paths
+from qru.data.store import FeatureStore
+from qru.errors import QRUError
+from qru.evaluation import explanations
+from qru.evaluation.predictions import Prediction, predict
+from qru.evaluation.scores import calibration_error, mean_score, score_by
+from qru.evaluation.vqa_score import vqa_score
+from qru.evaluation.wups import WordNet
+
+Report = dict[str, Any]
+
+
+def with_photos(examples: Sequence[Example], store: FeatureStore) -> list[Example]:
+    store.extract(photo_paths(examples))
+    usable = [example for example in examples if example.photo in store]
+    if not usable:
+        raise QRUError(
+            f"None of the {len(examples)} questions has a readable photo. "
+            "Name the photos' folder with --images."
+        )
+    return usable
+
+
+def shuffle_photos(examples: Sequence[Example]) -> list[Example]:
+    """Every question gets another question's photo."""
+    photos = photo_paths(examples)
+    random.Random(0).shuffle(photos)
+    other = dict(zip(photos, photos[1:] + photos[:1], strict=True))
+    return [replace(e, photo=other[e.photo]) for e in examples if e.photo]
+
+
+def answer_report(
+    checkpoint: Checkpoint,
+    predictions: Sequence[Prediction],
+    store: FeatureStore,
+    wordnet: WordNet | None,
+) -> Report:
+    shuffled = predict(checkpoint, shuffle_photos([p.example for p in predictions]), store)
+    report: Report = {
+        "accuracy (top-answer match)": score_by(predictions),
+        "accuracy with photos shuffled": mean_score(p.right for p in shuffled),
+        "calibration error (points)": calibration_error(predictions),
+    }
+    if voted := [p for p in predictions if p.example.votes]:
+        official = score_by(voted, value=lambda p: vqa_score(p.answer, p.example.votes))
+        report["official VQA score"] = official
+    for threshold in (0.9, 0.0):
+        report[f"WUPS {threshold}"] = (
+            mean_score(wordnet.wups(p.answer, p.example.answer, threshold) for p in predictions)
+            if wordnet
+            else "not computed: pass --wordnet"
+        )
+    return report
+
+
+def explanation_report(
+    checkpoint: Checkpoint,
+    predictions: Sequence[Prediction],
+    store: FeatureStore,
+    bank: Bank | None,
+    objects: dict[int, Objects],
+) -> Report:
+    def group(prediction: Prediction) -> str:
+        known = explanations.objects_of(prediction.example, objects)
+        return photo_group(known) if known else "no boxes"
+
+    examples = [prediction.example for prediction in predictions]
+    report: Report = {"faithfulness": explanations.faithfulness(checkpoint, examples, store)}
+    if not objects:
+        return report | {"pointing and retrieval": "not computed: pass --boxes"}
+    report["pointing"] = explanations.pointing(predictions, store, objects)
+    if bank:
+        report["retrieval"] = explanations.retrieval(checkpoint, bank, examples, store, objects)
+    return report | {"accuracy by kind of photo": score_by(predictions, group)}
+
+
+def results_file(predictions: Sequence[Prediction]) -> bytes:
+    """What the VQA evaluation server takes."""
+    rows = [{"question_id": p.example.id, "answer": p.answer} for p in predictions]
+    return json.dumps(rows).encode()
+
+
+def as_json(report: Report) -> str:
+    return json.dumps(report, default=asdict, indent=1)
+
+
+def as_text(report: Report, indent: str = "") -> str:
+    lines = []
+    for name, value in report.items():
+        if isinstance(value, dict):
+            lines += [f"{indent}{name}", as_text(value, indent + "  ")]
+        else:
+            shown = f"{value:.2f}" if isinstance(value, float) else value
+            lines.append(f"{indent + name:<42}{'undefined' if value is None else shown}")
+    return "\n".join(lines)

@@ -1,0 +1,162 @@
+"""The one path from a photo and a question to a result."""
+
+import os
+import threading
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import torch
+from cachetools import LRUCache
+from PIL import Image
+
+from qru.bank import Bank, Neighbour
+from qru.checkpoint import DEFAULT_MODEL, Checkpoint, load_checkpoint
+from qru.errors import QRUError
+from qru.limits import MAX_NEIGHBOURS
+from qru.network import Batch, Output, pad_words
+from qru.photos import Photo, PhotoSource, photo_key, read_photo
+from qru.results import TOP_ANSWERS, Result, Scene
+from qru.vision.boxes import MAX_REGIONS
+from qru.vision.front_end import FrontEnd
+
+CACHED_PHOTOS = 32
+
+
+class Model:
+    """Safe to share between threads."""
+
+    def __init__(
+        self, checkpoint: Checkpoint, bank: Bank | None, front_end: FrontEnd | None = None
+    ) -> None:
+        self.checkpoint, self.bank, self.name = checkpoint, bank, checkpoint.name
+        self.front_end = front_end or FrontEnd(checkpoint.features)
+        self._scenes: LRUCache[tuple[str, str], Scene] = LRUCache(CACHED_PHOTOS)
+        self._scenes_lock = threading.Lock()
+        self._backbone_lock = threading.Lock()
+
+    def ask(self, image: PhotoSource | Scene, question: str, neighbours: int = 5) -> Result:
+        vocabulary = self.checkpoint.vocabulary
+        words = vocabulary.checked_words(question)
+        scene = self.look(image)
+        output = self.run(scene, [words])
+        queries = output.queries[0].numpy()
+        return Result(
+            question=" ".join(question.split()),
+            answers=self.top_answers(output.logits[0]),
+            unknown_words=list(dict.fromkeys(vocabulary.unknown(words))),
+            attention=output.attention[0].numpy(),
+            neighbours=self.neighbours(queries, neighbours),
+            queries=queries,
+            scene=scene,
+        )
+
+    def look(self, image: PhotoSource | Scene, proposals: str | None = None) -> Scene:
+        """Do the work that depends on the photo alone. Recent photos are cached by content."""
+        method = proposals or self.checkpoint.features.proposals
+        if isinstance(image, Scene):
+            if image.space != self.checkpoint.features.identity:
+                raise QRUError(f"This scene's features are not those of the model {self.name}.")
+            return self._scene(image.photo, image.encoding, proposals) if proposals else image
+        key = photo_key(image), method
+        if scene := self._cached(key):
+            return scene
+        # One photo at a time bounds memory, and a second request for it waits for the first.
+        with self._backbone_lock:
+            if not (scene := self._cached(key)):
+                photo = read_photo(image)
+                scene = self._scene(photo, self.front_end.backbone.encode(photo.image), method)
+                with self._scenes_lock:
+                    self._scenes[key] = scene
+        return scene
+
+    def adopt(self, scene: Scene) -> Scene:
+        """Another model's scene: as it is if the features agree, else that photo seen afresh."""
+        if scene.space == self.checkpoint.features.identity:
+            return scene
+        return replace(self.look(scene.photo.image), photo=scene.photo)
+
+    def add_region(self, scene: Scene, box: Sequence[float]) -> Scene:
+        """`box` is x0, y0, x1, y1 in pixels of the upright photo."""
+        unit = (np.array([box]) / np.tile(scene.photo.size, 2)).clip(0, 1).astype(np.float32)
+        if not (unit[0, 2:] - unit[0, :2] > 1e-3).all():
+            raise QRUError("A region needs a width and a height inside the photo.")
+        if len(scene.numbers) >= 2 * MAX_REGIONS:
+            raise QRUError(f"A photo can have at most {2 * MAX_REGIONS} regions.")
+        if np.isclose(scene.unit_boxes, unit, atol=1e-3).all(1).any():
+            raise QRUError("That box is a region already.")
+        return replace(
+            scene,
+            numbers=(*scene.numbers, max(MAX_REGIONS, max(scene.numbers) + 1)),
+            unit_boxes=np.concatenate([scene.unit_boxes, unit]),
+            features=np.concatenate(
+                [scene.features, self.front_end.describe(scene.encoding, unit)]
+            ),
+        )
+
+    def with_pixels(self, scene: Scene, image: Image.Image) -> Scene:
+        """The same boxes over other pixels. This runs the backbone."""
+        with self._backbone_lock:
+            encoding = self.front_end.backbone.encode(image)
+            features = self.front_end.describe(encoding, scene.unit_boxes)
+        photo = replace(scene.photo, image=image)
+        return replace(scene, photo=photo, features=features, encoding=encoding)
+
+    def top_answers(self, logits: torch.Tensor) -> list[tuple[str, float]]:
+        chances, rows = logits.softmax(0).topk(min(TOP_ANSWERS, len(logits)))
+        answers = [self.checkpoint.answers[row] for row in rows.tolist()]
+        return list(zip(answers, chances.tolist(), strict=True))
+
+    def neighbours(self, queries: np.ndarray, count: int) -> list[list[Neighbour]]:
+        if not 0 <= count <= MAX_NEIGHBOURS:
+            raise QRUError(f"The number of neighbours must be between 0 and {MAX_NEIGHBOURS}.")
+        return [
+            self.bank.search(layer, query, count) if self.bank and count else []
+            for layer, query in enumerate(torch.from_numpy(queries))
+        ]
+
+    def run(
+        self, scene: Scene, questions: Sequence[Sequence[str]], present: np.ndarray | None = None
+    ) -> Output:
+        """The network on tokenised questions. `present` (questions, R) hides regions from each."""
+        masks = torch.ones(1, len(scene.numbers)) if present is None else torch.from_numpy(present)
+        batch = Batch(
+            pad_words([self.checkpoint.vocabulary.encode(words) for words in questions]),
+            torch.from_numpy(scene.features).float().expand(len(masks), -1, -1),
+            torch.from_numpy(scene.unit_boxes).expand(len(masks), -1, -1),
+            masks.bool(),
+            torch.arange(len(questions)) % len(masks),
+        )
+        with torch.no_grad():
+            return self.checkpoint.network(batch)
+
+    def _cached(self, key: tuple[str, str]) -> Scene | None:
+        with self._scenes_lock:
+            return self._scenes.get(key)
+
+    def _scene(self, photo: Photo, encoding: object, method: str) -> Scene:
+        boxes = self.front_end.propose(photo.image, encoding, method)
+        features = self.front_end.describe(encoding, boxes)
+        space = self.checkpoint.features.identity
+        return Scene(photo, tuple(range(len(boxes))), boxes, features, encoding, space)
+
+
+def load(
+    source: str | os.PathLike[str] = DEFAULT_MODEL,
+    bank: str | os.PathLike[str] | None = None,
+    beside: Model | None = None,
+) -> Model:
+    """Open a shipped model by name, a folder or a Hub id.
+
+    `bank` is a file from `qru index`, in place of the model's own. A model loaded `beside` another
+    shares its backbone if their features agree.
+    """
+    checkpoint = load_checkpoint(source)
+    bank_file = Path(bank) if bank else checkpoint.bank_file
+    same = beside and beside.checkpoint.features.identity == checkpoint.features.identity
+    return Model(
+        checkpoint,
+        Bank(bank_file, checkpoint) if bank_file else None,
+        beside.front_end if beside and same else None,
+    )

@@ -1,0 +1,96 @@
+"""What the model saw in a photo, and what it made of a question."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from qru.bank import Neighbour
+from qru.errors import QRUError
+from qru.masks import attention_mask
+from qru.photos import Photo
+from qru.vision.boxes import area
+
+TOP_ANSWERS = 5
+
+
+@dataclass(frozen=True, eq=False)
+class Scene:
+    """A photo's regions. Region 0 is the whole photo, and a region keeps its number after edits."""
+
+    photo: Photo
+    numbers: tuple[int, ...]
+    unit_boxes: np.ndarray = field(repr=False)
+    features: np.ndarray = field(repr=False)
+    encoding: Any = field(repr=False)  # the backbone's pass, from which new regions are described
+    space: dict[str, Any] = field(repr=False)  # the identity of the features
+
+    def without(self, numbers: Iterable[int]) -> "Scene":
+        removed = set(numbers)
+        if unknown := removed - set(self.numbers):
+            raise QRUError(f"There is no region {min(unknown)}.")
+        kept = [row for row, number in enumerate(self.numbers) if number not in removed]
+        if not kept:
+            raise QRUError("At least one region must stay.")
+        return replace(
+            self,
+            numbers=tuple(self.numbers[row] for row in kept),
+            unit_boxes=self.unit_boxes[kept],
+            features=self.features[kept],
+        )
+
+    def region_at(self, x: float, y: float) -> int | None:
+        """The number of the smallest region around a point, in pixels of the upright photo."""
+        point = np.array([x, y]) / self.photo.size
+        around = ((self.unit_boxes[:, :2] <= point) & (point <= self.unit_boxes[:, 2:])).all(1)
+        sizes = np.where(around, area(self.unit_boxes), np.inf)
+        return self.numbers[int(sizes.argmin())] if around.any() else None
+
+
+@dataclass(frozen=True, eq=False)
+class Result:
+    question: str
+    answers: list[tuple[str, float]]  # best first
+    unknown_words: list[str]
+    attention: np.ndarray = field(repr=False)  # (L, R)
+    neighbours: list[list[Neighbour]] = field(repr=False)  # before layer 1, then after each layer
+    queries: np.ndarray = field(repr=False)  # (L + 1, D) q0 to qL
+    scene: Scene = field(repr=False)
+
+    @property
+    def answer(self) -> str:
+        return self.answers[0][0]
+
+    @property
+    def boxes(self) -> np.ndarray:
+        """(R, 4) x0, y0, x1, y1 in pixels of the upright photo."""
+        return self.scene.unit_boxes.astype(float) * np.tile(self.scene.photo.size, 2)
+
+    @cached_property
+    def masks(self) -> list[np.ndarray]:
+        """One for each layer, at the upright photo's size. Drawn on first use."""
+        size = self.scene.photo.size
+        return [attention_mask(self.scene.unit_boxes, row, size) for row in self.attention]
+
+    def to_dict(self) -> dict[str, Any]:
+        fields = ("question", "answer", "similarity", "image", "generated")
+        return {
+            "question": self.question,
+            "answer": self.answer,
+            "answers": [list(pair) for pair in self.answers],
+            "unknown_words": self.unknown_words,
+            "size": list(self.scene.photo.size),
+            "regions": list(self.scene.numbers),
+            "boxes": self.boxes.round(2).tolist(),
+            "attention": self.attention.tolist(),
+            "neighbours": [
+                [{name: getattr(neighbour, name) for name in fields} for neighbour in column]
+                for column in self.neighbours
+            ],
+        }
+
+
+def stage_name(stage: int) -> str:
+    return f"After layer {stage}" if stage else "Before the update"

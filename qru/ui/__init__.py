@@ -1,0 +1,1 @@
+"""The Gradio page: a thin layer over the pipeline and the analyses."""

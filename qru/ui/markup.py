@@ -1,0 +1,113 @@
+"""HTML building blocks. Plain strings are always escaped; only `Markup` passes as it is."""
+
+import base64
+import io
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+from markupsafe import Markup
+from PIL import Image
+
+_VOID = ("img", "br")
+
+
+def tag(name: str, *children: object, **attributes: object) -> Markup:
+    """`tag("p.note", text)`. Attributes write - as _; children may be lists or generators."""
+    element, *classes = name.split(".")
+    given = {"class": " ".join(classes) or None, **attributes}
+    pairs = Markup().join(
+        Markup(' {}="{}"').format(key.replace("_", "-"), value)
+        for key, value in given.items()
+        if value is not None
+    )
+    opening = Markup("<{}{}>").format(element, pairs)
+    return opening if element in _VOID else opening + join(children) + Markup(f"</{element}>")
+
+
+def join(children: Iterable[object]) -> Markup:
+    return Markup().join(
+        join(child) if isinstance(child, Iterable) and not isinstance(child, str) else child
+        for child in children
+        if child is not None
+    )
+
+
+def data_url(content: bytes, kind: str) -> Markup:
+    return Markup(f"data:{kind};base64,{base64.b64encode(content).decode()}")
+
+
+def picture(image: Image.Image, alt: str, side: int | None = None) -> Markup:
+    """Inline, so that it needs no file on the server and no second request."""
+    if side and max(image.size) > side:
+        image = image.copy()
+        image.thumbnail((side, side), Image.Resampling.BILINEAR)
+    buffer = io.BytesIO()
+    image.save(buffer, "JPEG", quality=82)
+    source = data_url(buffer.getvalue(), "image/jpeg")
+    return tag(
+        "img", src=source, alt=alt, width=image.width, height=image.height, draggable="false"
+    )
+
+
+def framed(image: Image.Image, alt: str, *overlays: object, **attributes: object) -> Markup:
+    """A picture whose frame keeps its exact shape, so that overlays line up at any size."""
+    shape = f"--ratio:{image.width / image.height:.5f}"
+    return tag("div.frame", picture(image, alt), overlays, style=shape, **attributes)
+
+
+def outline(box: np.ndarray, label: str, kind: str = "outline") -> Markup:
+    x0, y0, x1, y1 = box * 100
+    place = f"left:{x0:.2f}%;top:{y0:.2f}%;width:{x1 - x0:.2f}%;height:{y1 - y0:.2f}%"
+    return tag(f"span.box.{kind}", tag("span", label), style=place)
+
+
+def button(
+    name: str, action: str, value: object, *children: object, **attributes: object
+) -> Markup:
+    """Sends `action` and `value` to the server through assets/actions.js."""
+    return tag(name, *children, type="button", data_action=action, data_value=value, **attributes)
+
+
+def note(text: str) -> Markup:
+    return tag("p.note", text)
+
+
+def problem(text: str) -> Markup:
+    return tag("p.problem", text, role="alert")
+
+
+def bar(share: float) -> Markup:
+    return tag("span.bar", tag("span", style=f"width:{100 * share:.1f}%"))
+
+
+def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> Markup:
+    head = tag("tr", (tag("th", name, scope="col") for name in header))
+    body = (tag("tr", (tag("td", cell) for cell in row)) for row in rows)
+    return tag("div.scroll", tag("table", tag("thead", head), tag("tbody", body)))
+
+
+def scatter(
+    points: np.ndarray,
+    tips: Sequence[object],
+    labels: Sequence[str],
+    axes: tuple[str, str],
+    starred: int | None = None,
+) -> Markup:
+    """Points with a tip on hover or focus. The origin is always in view."""
+    low, high = np.minimum(points.min(0), 0), np.maximum(points.max(0), 0)
+    span = np.maximum(high - low, 1e-6)
+    places, origin = (7 + 86 * (values - low) / span for values in (points, 0))
+    dots = (
+        tag(
+            "span.dot" + ".star" * (row == starred) + ".flip" * int(x > 55),
+            tag("span.label", label), tag("span.tip", tip),
+            style=f"left:{x:.1f}%;bottom:{y:.1f}%", tabindex=0,
+        )
+        for row, ((x, y), tip, label) in enumerate(zip(places, tips, labels, strict=True))
+    )  # fmt: skip
+    zero = tag("span.zero", style=f"bottom:{origin[1]:.1f}%")
+    across, up = (
+        f"{name} ({a:.2f} to {b:.2f})" for name, a, b in zip(axes, low, high, strict=True)
+    )
+    plot = tag("div.plot", zero, dots, role="group", aria_label=f"{axes[1]} against {axes[0]}")
+    return tag("div.scatter", note(f"↑ {up}"), plot, tag("p.note.across", f"{across} →"))
