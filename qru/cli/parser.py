@@ -47,6 +47,7 @@ def build_parser() -> ArgumentParser:
 
     sub = command("train", "training:train", "train a model; run again to resume")
     _training_options(sub)
+    sub.add_argument("--generated-bank", action="store_true", help="bank only generated questions")
 
     sub = command("eval", "measuring:evaluate", "score a model's answers and explanations")
     sub.add_argument("dataset", type=Path, metavar="DATASET", help=DATASET)

@@ -37,7 +37,14 @@ def train(options: Namespace) -> None:
     distributed.join()
     recipe, store, materials = _prepare(options)
     examples = read_datasets(options.datasets, options.images)
-    trainer.train(examples, recipe, store, options.output, materials)
+    trainer.train(
+        examples,
+        recipe,
+        store,
+        options.output,
+        materials,
+        lambda e: e.generated or not options.generated_bank,
+    )
 
 
 def ablate(options: Namespace) -> None:

@@ -50,7 +50,7 @@ def run_variants(
     for name, recipe in variants.items():
         target = folder / name.replace(" ", "-")
         if not (target / CONFIG).exists():
-            train(training, recipe, store, target, materials, with_bank=False)
+            train(training, recipe, store, target, materials, in_bank=lambda _: False)
         checkpoint = load_checkpoint(target)
         if Recipe(**checkpoint.training["recipe"]) != recipe:
             raise QRUError(f"{target} was trained with other settings. Choose another folder.")

@@ -19,7 +19,7 @@ CATEGORIES = {
     "utensil": _span("fork", "spoon"),
     "device": _span("tv", "cell phone"),
     "appliance": ["microwave", "oven", "toaster", "refrigerator"],
-    "piece of furniture": ["chair", "couch", "bed", "bench"],
+    "furniture": ["chair", "couch", "bed", "bench"],
 }
 ALWAYS_PLURAL = ("skis", "scissors")
 _SURFACES = ("dining table", "bed", "couch", "bench", "chair")

@@ -34,7 +34,7 @@ ACTIONS = {
     **dict.fromkeys(("cat", "dog"), _RESTING),
     **dict.fromkeys(("horse", "cow", "sheep", "elephant", "zebra", "giraffe", "bear"), _ROAMING),
 }  # fmt: skip
-MARGIN = 0.015  # in cosine, between the best label and the next
+MARGIN = 0.01  # in cosine, between the best label and the next
 
 
 class Labeller:

@@ -83,7 +83,7 @@ class Writer:
             if thing.kind == "person":
                 continue
             if len(rivals) == 1 and self.rng.random() < 0.7:
-                lead = f"what {thing.be}" if self.rng.random() < 0.8 else "what can be seen"
+                lead = self.pick("what is", "what is", "what object is", "what can be seen")
             elif thing.category and same_sort == 1:
                 lead = f"{self.pick('what', 'which', 'what kind of')} {thing.category} is"
             else:

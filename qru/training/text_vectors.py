@@ -31,8 +31,9 @@ def _tokenizer() -> Tokenizer:
 
 
 def _text_tower() -> Any:
-    from transformers import SiglipTextModel
+    from transformers import SiglipTextModel, logging
 
+    logging.set_verbosity_error()  # it would list every unused weight of the image tower
     hub_file(siglip.NAME, "model.safetensors", siglip.REVISION)
     tower: Any = SiglipTextModel.from_pretrained(siglip.NAME, revision=siglip.REVISION)
     return tower.eval().to(best_device())

@@ -2,7 +2,7 @@
 
 import hashlib
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
@@ -58,7 +58,7 @@ def train(
     store: FeatureStore,
     folder: Path,
     materials: Materials,
-    with_bank: bool = True,
+    in_bank: Callable[[Example], bool] = lambda _: True,
 ) -> None:
     """Writes the checkpoint to `folder`, resuming an unfinished run there."""
     if (folder / CONFIG).exists():
@@ -107,9 +107,10 @@ def train(
     network.cpu().half().float().eval()  # the bank must come from the weights as they are stored
     record = {"recipe": asdict(recipe), **counts}
     checkpoint = Checkpoint(folder.resolve().name, network, vocabulary, answers, store.spec, record)
-    bank = None
-    if with_bank:
-        bank = build_bank(checkpoint, distinct_sample(training, BANK_QUESTIONS), store)
+    banked = distinct_sample(
+        [e for e in training if e.photo in store and in_bank(e)], BANK_QUESTIONS
+    )
+    bank = build_bank(checkpoint, banked, store) if banked else None
     save_checkpoint(checkpoint, folder, bank)
     (folder / STATE_FILE).unlink()
 

@@ -1,0 +1,142 @@
+"""The page in Chromium, from a key or a click until the new pictures are drawn.
+
+python -m benchmarks.browser PHOTOS
+"""
+
+import shutil
+import statistics
+import time
+from argparse import ArgumentParser
+from collections import defaultdict
+from collections.abc import Callable
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+from PIL import Image
+from playwright.sync_api import Page, sync_playwright
+
+from benchmarks.servers import running
+from benchmarks.timing import QUESTIONS, compare, header, photos_in
+
+# Resolves with the time from the next key or click until `selector` has changed and is painted.
+WATCH = """selector => {
+  const read = () => [...document.querySelectorAll(selector)].map(e => e.outerHTML).join();
+  const before = read();
+  let start;
+  for (const kind of ["keydown", "pointerup"])
+    addEventListener(kind, () => { start ??= performance.now(); }, {once: true, capture: true});
+  window.drawn = new Promise(async (resolve, reject) => {
+    setTimeout(() => reject(`${selector} did not change`), 60000);
+    const frame = () => new Promise(requestAnimationFrame);
+    while (!read() || read() === before) await frame();
+    await Promise.all([...document.querySelectorAll(selector)].map(e => e.decode?.()));
+    await frame();
+    resolve((performance.now() - start) / 1000);
+  });
+}"""
+MASKS = "#result .mask img"
+
+
+def until_drawn(page: Page, selector: str, action: Callable[[], object]) -> float:
+    page.evaluate(WATCH, selector)
+    action()
+    taken = page.evaluate("window.drawn")
+    page.wait_for_timeout(300)  # let the rest of the page settle before the next action
+    return taken
+
+
+def ask(page: Page, question: str) -> float:
+    page.get_by_label("Question", exact=True).fill(question)
+    return until_drawn(page, MASKS, lambda: page.keyboard.press("Enter"))
+
+
+def ask_new_photo(page: Page, photo: Path) -> float:
+    """From the end of the upload, with the question already typed."""
+    if (clear := page.get_by_label("Remove Image")).count():
+        clear.click()
+        page.locator("#result .welcome").wait_for()
+    question = page.get_by_label("Question", exact=True)
+    question.fill(QUESTIONS[0])
+    page.evaluate(WATCH, MASKS)
+    with page.expect_response("**/upload?*"):
+        page.locator("#photo input[type=file]").set_input_files(photo)
+    start = time.perf_counter()
+    page.wait_for_function("document.querySelector('#photo img')")
+    question.press("Enter")
+    page.evaluate("window.drawn")
+    taken = time.perf_counter() - start
+    page.wait_for_timeout(300)
+    return taken
+
+
+def phone_copy(photo: Path, folder: Path) -> Path:
+    """Twelve megapixels, with enough grain to weigh what a phone's JPEG weighs."""
+    pixels = np.asarray(Image.open(photo).convert("RGB").resize((4032, 3024)), np.int16)
+    grain = np.random.default_rng(0).integers(-7, 8, (3024, 4032, 1), np.int16)
+    Image.fromarray((pixels + grain).clip(0, 255).astype(np.uint8)).save(
+        folder / photo.name, quality=92
+    )
+    return folder / photo.name
+
+
+def workbench(page: Page) -> dict[str, float]:
+    def tab(name: str) -> Callable[[], None]:
+        return page.get_by_role("tab", name=name).click
+
+    def button(name: str) -> Callable[[], None]:
+        return page.get_by_role("button", name=name).first.click
+
+    steps = {
+        "Open Regions": ("#regions .regions", tab("Regions")),
+        "Remove a region": ("#regions .regions", button("Remove region")),
+        "Undo": ("#regions .regions", button("Undo")),
+        "Open Honesty": ("#honesty .plot", tab("Honesty")),
+        "Grey out 20 regions": ("#greyed .plot", button("Grey out")),
+        "Open Movement": ("#movement .plot", tab("Movement")),
+        "Open Compare": ("#compare .result", tab("Compare")),
+        "Export Figure 1": ("#export .preview", tab("Export")),
+    }
+    times = {name: until_drawn(page, *step) for name, step in steps.items()}
+    tab("Questions")()
+    return times
+
+
+def main(photos: list[Path], folder: Path) -> None:
+    sizes = {"640 px": photos, "12 MP": [phone_copy(photo, folder) for photo in photos]}
+    times: dict[str, list[float]] = defaultdict(list)
+    copies = [shutil.copy(photo, folder / f"bare-{photo.name}") for photo in photos]
+    with (
+        running("qru", "app") as ours,
+        running("benchmarks.bare_page", *map(str, copies)) as bare,
+        sync_playwright() as playwright,
+    ):
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        page, bare_page = browser.new_page(), browser.new_page()
+        page.goto(ours.url)
+        bare_page.goto(bare.url)
+        actions = {}
+        for turn in range(len(photos)):
+            for size, files in sizes.items():
+                times[f"new {size}"].append(ask_new_photo(page, files[turn]))
+                for question in QUESTIONS[1:3]:
+                    times[f"again {size}"].append(ask(page, question))
+                    times["bare"].append(ask(bare_page, question))
+                if turn == len(photos) - 1:
+                    actions[size] = workbench(page)
+        memory = ours.megabytes()
+    median = {name: statistics.median(values) for name, values in times.items()}
+    header()
+    compare("Follow-up in the browser", median["again 640 px"], "Bare page", median["bare"])
+    compare("New 12 MP photo in the browser", median["new 12 MP"], "640 px", median["new 640 px"])
+    compare("Follow-up on a 12 MP photo", median["again 12 MP"], "640 px", median["again 640 px"])
+    for name, small in actions["640 px"].items():
+        compare(f"{name}, 12 MP", actions["12 MP"][name], "640 px", small)
+    print(f"\nThe app's memory afterwards: {memory:.0f} MB")
+
+
+if __name__ == "__main__":
+    parser = ArgumentParser(description=__doc__)
+    parser.add_argument("photos", type=Path)
+    with TemporaryDirectory() as scratch:
+        main(photos_in(parser.parse_args().photos)[:6], Path(scratch))

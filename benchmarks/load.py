@@ -1,0 +1,74 @@
+"""Many visitors at once, then many different photos, against one server on loopback.
+
+python -m benchmarks.load PHOTOS
+"""
+
+import io
+import itertools
+import random
+import statistics
+import time
+from argparse import ArgumentParser
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import httpx
+from PIL import Image
+
+from benchmarks.servers import Server, ask_over_http, running
+from benchmarks.timing import QUESTIONS, photos_in, seconds
+
+
+def many_visitors(server: Server, photos: list[Path], clients: int, requests: int) -> None:
+    cases = list(itertools.product(photos, QUESTIONS))
+    with httpx.Client(base_url=server.url, timeout=120) as client:
+
+        def ask(photo: Path, question: str) -> str:
+            return ask_over_http(client, photo.name, photo.read_bytes(), question)
+
+        alone = {case: ask(*case) for case in cases}
+        single = statistics.median(seconds(ask, *case) for case in cases[:20])
+
+        def timed(case: tuple[Path, str]) -> tuple[bool, float, float]:
+            start = time.perf_counter()
+            return ask(*case) == alone[case], time.perf_counter() - start, server.megabytes()
+
+        start = time.perf_counter()
+        with ThreadPoolExecutor(clients) as pool:
+            replies = list(pool.map(timed, random.Random(0).choices(cases, k=requests)))
+    rate = requests / (time.perf_counter() - start)
+    equal, waits, memory = zip(*replies, strict=True)
+    print(f"One client, a known photo, upload included: {1000 * single:.0f} ms")
+    print(
+        f"{clients} clients: {sum(equal)} of {requests} replies equal the one computed alone; "
+        f"{rate:.0f} a second; median {statistics.median(waits):.2f} s, worst {max(waits):.2f} s; "
+        f"peak {max(memory):.0f} MB of memory, {server.disk_megabytes():.0f} MB of disk",
+        flush=True,
+    )
+
+
+def many_photos(server: Server, photos: list[Path], count: int) -> None:
+    memory, waits = [], []
+    with httpx.Client(base_url=server.url, timeout=120) as client:
+        for number in range(count):
+            image, buffer = Image.open(photos[number % len(photos)]), io.BytesIO()
+            image.crop((1 + number // len(photos), 0, *image.size)).save(buffer, "JPEG")
+            waits.append(seconds(ask_over_http, client, "a.jpg", buffer.getvalue(), QUESTIONS[0]))
+            memory.append(server.megabytes())
+    fifths = ", ".join(f"{memory[count * part // 5 - 1]:.0f}" for part in range(1, 6))
+    print(
+        f"{count} different photos: median {1000 * statistics.median(waits):.0f} ms; memory after "
+        f"each fifth {fifths} MB; peak {max(memory):.0f} MB; {server.disk_megabytes():.0f} MB of disk"
+    )
+
+
+if __name__ == "__main__":
+    parser = ArgumentParser(description=__doc__)
+    parser.add_argument("photos", type=Path)
+    parser.add_argument("--clients", type=int, default=20)
+    parser.add_argument("--requests", type=int, default=2000)
+    parser.add_argument("--different", type=int, default=500)
+    options = parser.parse_args()
+    with running("qru", "app") as started:
+        many_visitors(started, photos_in(options.photos), options.clients, options.requests)
+        many_photos(started, photos_in(options.photos), options.different)

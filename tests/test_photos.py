@@ -1,0 +1,137 @@
+import io
+import struct
+import zlib
+
+import numpy as np
+import pytest
+from PIL import Image, ImageCms
+
+from qru import QRUError
+from qru.limits import MAX_FILE_BYTES
+from qru.photos import WORKING_PIXELS, photo_key, read_photo
+from qru.samples import SAMPLES
+
+CLEAN = Image.open(SAMPLES["cat"].path).convert("RGB").resize((150, 100))
+CLEAN.info = {}
+T = Image.Transpose
+STORED_AS = {
+    2: T.FLIP_LEFT_RIGHT, 3: T.ROTATE_180, 4: T.FLIP_TOP_BOTTOM, 5: T.TRANSPOSE, 6: T.ROTATE_90,
+    7: T.TRANSVERSE, 8: T.ROTATE_270,
+}  # fmt: skip
+
+
+def difference(path, expected=CLEAN):
+    photo = read_photo(path)
+    assert (photo.image.mode, photo.size) == ("RGB", expected.size)
+    return np.abs(np.asarray(photo.image, float) - np.asarray(expected.convert("RGB"))).mean()
+
+
+def save_turned(image, path, orientation, **options):
+    exif = Image.Exif()
+    exif[274] = orientation
+    stored = image.transpose(STORED_AS[orientation]) if orientation > 1 else image
+    stored.save(path, exif=exif.tobytes(), **options)
+    return path
+
+
+@pytest.mark.parametrize("orientation", range(1, 9))
+@pytest.mark.parametrize("suffix", ["png", "jpg", "tiff", "webp", "heic", "avif"])
+def test_orientations(tmp_path, orientation, suffix):
+    options = {} if suffix == "tiff" else {"quality": 95}
+    path = save_turned(CLEAN, tmp_path / f"a.{suffix}", orientation, **options)
+    assert difference(path) <= (0 if suffix in ("png", "tiff") else 4)
+
+
+def test_a_turned_pil_image_is_read_upright_and_cached_apart(tmp_path):
+    turned = Image.open(save_turned(CLEAN, tmp_path / "a.png", 3))
+    assert difference(turned) == 0
+    assert photo_key(turned) != photo_key(CLEAN.transpose(T.ROTATE_180))
+
+
+@pytest.mark.parametrize(
+    ("mode", "name"), [("CMYK", "a.tif"), ("L", "a.png"), ("P", "a.png"), ("1", "a.bmp")]
+)
+def test_modes(tmp_path, mode, name):
+    CLEAN.convert(mode).save(tmp_path / name)
+    assert difference(tmp_path / name, CLEAN.convert(mode)) == 0
+
+
+@pytest.mark.parametrize("name", ["a.png", "a.tif"])
+def test_sixteen_bits(tmp_path, name):
+    grey = CLEAN.convert("L")
+    Image.fromarray(np.asarray(grey).astype(np.uint16) * 257).save(tmp_path / name)
+    assert difference(tmp_path / name, grey) == 0
+
+
+@pytest.mark.parametrize("mode", ["RGBA", "LA", "P"])
+def test_transparency_is_white(tmp_path, mode):
+    image = Image.new("RGBA", (8, 4), (0, 0, 0, 0))
+    image.paste((90, 90, 90, 255), (0, 0, 4, 4))
+    (image.quantize() if mode == "P" else image.convert(mode)).save(tmp_path / "a.png")
+    assert np.asarray(read_photo(tmp_path / "a.png").image)[0, [0, 7], 0].tolist() == [90, 255]
+
+
+def test_an_embedded_profile_is_applied(tmp_path):
+    srgb = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
+    swapped = srgb.replace(b"rXYZ", b"TEMP").replace(b"bXYZ", b"rXYZ").replace(b"TEMP", b"bXYZ")
+    swapped = swapped.replace("sRGB".encode("utf-16-be"), "sBGR".encode("utf-16-be"))
+    Image.merge("RGB", CLEAN.split()[::-1]).save(tmp_path / "a.png", icc_profile=swapped)
+    assert difference(tmp_path / "a.png") < 1
+
+
+def test_first_frame_and_misleading_names(tmp_path):
+    path = tmp_path / "café 猫.JPG"
+    CLEAN.save(path, "PNG", save_all=True, append_images=[Image.new("RGB", CLEAN.size)])
+    assert difference(path) == 0
+
+
+@pytest.mark.parametrize("convert", [np.asarray, lambda image: np.asarray(image) / 255])
+def test_arrays(convert):
+    assert difference(convert(CLEAN)) == 0
+
+
+@pytest.mark.parametrize("size", [(1, 1), (2, 900), (12000, 300)])
+def test_odd_shapes_get_masks_of_their_own_size(model, size):
+    result = model.ask(CLEAN.resize(size), "What is this?")
+    assert [mask.shape for mask in result.masks] == [size[::-1]] * 2
+    assert result.boxes[0].tolist() == [0, 0, *size]
+
+
+def test_a_turned_48_megapixel_jpeg(model, tmp_path):
+    path = save_turned(CLEAN.resize((8400, 5600), Image.Resampling.BILINEAR), tmp_path / "a.jpg", 6)
+    result = model.ask(path, "What animal is this?")
+    assert (result.answer, result.boxes[0].tolist()) == ("cat", [0, 0, 8400, 5600])
+    assert np.prod(result.scene.photo.image.size) < 1.01 * WORKING_PIXELS
+
+
+def claims_to_be(side):
+    buffer = io.BytesIO()
+    Image.new("L", (1, 1)).save(buffer, "PNG")
+    png = buffer.getvalue()
+    header = b"IHDR" + struct.pack(">II", side, side) + png[24:29]
+    return png[:12] + header + struct.pack(">I", zlib.crc32(header)) + png[33:]
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (b"", "not a photo"),
+        (b"%!PS-Adobe-3.0 EPSF-3.0", "not a photo"),
+        (SAMPLES["flower"].path.read_bytes()[:30_000], "truncated"),
+        (SAMPLES["cat"].path.read_bytes()[:30_000], "truncated"),
+        (claims_to_be(10_000), "megapixels"),
+        (claims_to_be(100_000), "megapixels"),
+    ],
+    ids=range(6),
+)
+def test_bad_files_name_the_cause(tmp_path, content, cause):
+    (tmp_path / "a.jpg").write_bytes(content)
+    with pytest.raises(QRUError, match=cause):
+        read_photo(tmp_path / "a.jpg")
+
+
+def test_a_huge_file_is_refused_unread(tmp_path):
+    with (tmp_path / "a.jpg").open("wb") as file:
+        file.truncate(MAX_FILE_BYTES + 1)
+    with pytest.raises(QRUError, match="larger than 100 MB"):
+        photo_key(tmp_path / "a.jpg")

@@ -1,0 +1,77 @@
+import json
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+from PIL import Image
+
+import qru
+from qru.samples import SAMPLES
+
+
+@pytest.mark.parametrize(
+    ("sample", "question", "answer"),
+    [
+        ("cat", "What animal is this?", "cat"),
+        ("cat", "How many cats are there?", "1"),
+        ("cat", "Is there a cat?", "yes"),
+        ("cat", "Is there a bus?", "no"),
+        ("flower", "What color is the flower?", "orange"),
+        ("coffee", "What is in the cup?", "coffee"),
+    ],
+)
+def test_the_shipped_model_answers_plain_questions(model, sample, question, answer):
+    assert model.ask(SAMPLES[sample].path, question).answer == answer
+
+
+def test_the_public_fields(result):
+    chances = [chance for _, chance in result.answers]
+    assert chances == sorted(chances, reverse=True) and len(chances) == 5
+    assert result.boxes[0].tolist() == [0, 0, 600, 400]
+    assert result.attention.shape == (2, len(result.boxes))
+    np.testing.assert_allclose(result.attention.sum(1), 1, atol=1e-5)
+    assert [len({n.question for n in column}) for column in result.neighbours] == [5, 5, 5]
+    assert json.loads(json.dumps(result.to_dict()))["answer"] == result.answer
+
+
+def test_the_first_layer_looks_at_what_is_named(model):
+    photo = Image.new("RGB", (900, 400), "white")
+    photo.paste(Image.open(SAMPLES["cat"].path), (0, 50))
+    photo.paste(Image.open(SAMPLES["coffee"].path).resize((440, 300)), (460, 50))
+    for name, on_the_left in ("cat", True), ("cup", False):
+        mask = model.ask(photo, f"What color is the {name}?").masks[0]
+        assert (mask.argmax() % 900 < 450) == on_the_left
+
+
+def test_only_the_updated_question_depends_on_the_photo(model, result):
+    other = model.ask(SAMPLES["tower"].path, result.question)
+    assert other.neighbours[0] == result.neighbours[0]
+    assert other.neighbours[-1] != result.neighbours[-1]
+
+
+def test_the_shipped_bank_is_generated_distinct_and_from_training_photos(model):
+    questions, _, images, generated = zip(*model.bank.rows, strict=True)
+    assert len(set(questions)) == len(questions) >= 15_000 and all(generated)
+    assert all("train2014" in image and int(image[-16:-4]) % 20 for image in images)
+    assert len(model.checkpoint.answers) >= 1000
+
+
+def test_the_backbone_runs_once_for_a_photo_even_under_threads(model, monkeypatch, tmp_path):
+    calls, encode = [], model.front_end.backbone.encode
+    monkeypatch.setattr(model.front_end.backbone, "encode", lambda x: calls.append(1) or encode(x))
+    path = tmp_path / "a.png"
+    Image.open(SAMPLES["cat"].path).rotate(3).save(path)
+    with ThreadPoolExecutor(4) as pool:
+        replies = list(pool.map(lambda _: model.ask(path, "What is this?").to_dict(), range(8)))
+    assert len(calls) == 1 and all(reply == replies[0] for reply in replies)
+    Image.open(SAMPLES["coffee"].path).rotate(3).save(path)
+    assert model.ask(path, "What is this?").answer != replies[0]["answer"]
+
+
+def test_unknown_words_are_pointed_out(model, result):
+    assert model.ask(result.scene, "Where is the zorblax?").unknown_words == ["zorblax"]
+
+
+def test_an_unknown_model_lists_the_shipped_ones():
+    with pytest.raises(qru.QRUError, match="shipped model: qru"):
+        qru.load("nonesuch")

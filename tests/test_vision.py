@@ -1,0 +1,80 @@
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+from PIL import Image
+
+from qru.data.store import FeatureStore
+from qru.photos import read_photo, square_pixels
+from qru.samples import SAMPLES, installed_photo
+from qru.training.proposals import fit_head
+from qru.vision import siglip
+from qru.vision.boxes import WHOLE_PHOTO, iou, suppress
+from qru.vision.edge_boxes import EdgeBoxes
+from tests.helpers import shape_photo
+
+
+def test_tower_matches_transformers_and_int8_stays_close(model):
+    from transformers import SiglipVisionModel
+
+    image = read_photo(installed_photo("rocket.jpg")).image  # not one of the calibration photos
+    pixels = torch.from_numpy(square_pixels(image, 176))
+    reference = SiglipVisionModel.from_pretrained(siglip.NAME, revision=siglip.REVISION)
+    with torch.no_grad():
+        scaled = (pixels / 127.5 - 1).permute(2, 0, 1)[None]
+        expected = reference(scaled, interpolate_pos_encoding=True)
+    patches = siglip.PatchTower(176)(pixels)
+    torch.testing.assert_close(patches, expected.last_hidden_state[0], atol=5e-3, rtol=1e-3)
+    backbone = model.front_end.backbone
+    exact = backbone.describe(patches, WHOLE_PHOTO)[0]
+    assert torch.cosine_similarity(torch.tensor(exact), expected.pooler_output[0], 0) > 0.9999
+    assert exact @ backbone.describe(backbone.encode(image), WHOLE_PHOTO)[0] > 0.97
+
+
+def test_cell_coverage_follows_x_and_y():
+    covered = siglip.cell_coverage(torch.tensor([[0.5, 0.0, 1.0, 0.25]]), 2)
+    assert covered.tolist() == [[0, 0.5, 0, 0]]
+
+
+def test_training_and_inference_see_the_same_features(model, tmp_path):
+    path = SAMPLES["cat"].path
+    store = FeatureStore(model.checkpoint.features, tmp_path, model.front_end)
+    store.extract([path])
+    scene = model.look(path)
+    np.testing.assert_array_equal(store.boxes(path), scene.unit_boxes)
+    np.testing.assert_array_equal(store.read([path])["features"][0], scene.features)
+
+
+def test_edge_boxes_find_a_planted_object_on_a_wide_photo():
+    boxes = EdgeBoxes()(shape_photo("navy", (240, 40, 360, 160), (400, 200)))
+    assert iou(boxes, np.array([[0.6, 0.2, 0.9, 0.8]])).max() > 0.7
+
+
+def test_edge_boxes_give_nineteen_on_a_busy_photo_and_none_on_a_blank_one(model):
+    boxes = EdgeBoxes()(read_photo(SAMPLES["astronaut"].path).image)
+    assert len(boxes) == 19
+    assert np.triu(iou(boxes, boxes), 1).max() < 0.36  # 0.3, plus OpenCV's whole pixels
+    blank = model.look(Image.new("RGB", (300, 200), "grey"), "edge-boxes")
+    assert model.ask(blank, "What is this?").attention.tolist() == [[1], [1]]
+
+
+@given(st.integers(0, 1000), st.floats(0.1, 0.9))
+def test_suppression_keeps_the_best_and_no_overlapping_pair(seed, limit):
+    ranked = np.sort(np.random.default_rng(seed).random((40, 2, 2)), 1).reshape(40, 4)
+    kept = suppress(np.repeat(ranked, 2, 0), limit, 19)
+    assert (kept[0] == ranked[0]).all()
+    assert np.triu(iou(kept, kept), 1).max() <= limit
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_proposal_head_learns_planted_boxes():
+    rng = np.random.default_rng(0)
+    patches, objects = np.zeros((32, 6, 6, siglip.WIDTH), np.float32), []
+    for photo in patches:
+        x, y = rng.integers(0, 4, 2)
+        photo[y : y + 2, x : x + 3, :50] = 3
+        objects.append(np.array([[x, y, x + 3, y + 2]], np.float32) / 6)
+    patches = patches.reshape(32, 36, -1)
+    boxes, scores = fit_head(patches, objects, epochs=40)(torch.from_numpy(patches[:1]))
+    assert iou(boxes[0, [scores.argmax()]].detach().numpy(), objects[0]).item() > 0.6
