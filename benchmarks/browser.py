@@ -47,7 +47,7 @@ def until_drawn(page: Page, selector: str, action: Callable[[], object]) -> floa
 
 
 def ask(page: Page, question: str) -> float:
-    page.get_by_label("Question", exact=True).fill(question)
+    page.locator("#question input").fill(question)
     return until_drawn(page, MASKS, lambda: page.keyboard.press("Enter"))
 
 
@@ -56,7 +56,7 @@ def ask_new_photo(page: Page, photo: Path) -> float:
     if (clear := page.get_by_label("Remove Image")).count():
         clear.click()
         page.locator("#result .welcome").wait_for()
-    question = page.get_by_label("Question", exact=True)
+    question = page.locator("#question input")
     question.fill(QUESTIONS[0])
     page.evaluate(WATCH, MASKS)
     with page.expect_response("**/upload?*"):

@@ -14,6 +14,7 @@ from torch.nn.utils.rnn import pack_padded_sequence
 from qru.errors import require_choice
 from qru.text import PAD
 
+ANSWER_LENGTH = 10
 POOLINGS = ("weighted", "mean", "max")
 
 
@@ -92,10 +93,26 @@ class ReasoningLayer(nn.Module):
         return (query + pooled if self.residual else pooled), weights
 
 
+class AnswerMatch(nn.Module):
+    """Scores answers by how well their names' text vectors fit the attended regions."""
+
+    def __init__(self, architecture: Architecture, features: int, answers: int) -> None:
+        super().__init__()
+        self.layer_gain = nn.Linear(architecture.latent_size, architecture.layers)
+        self.feature_gate = nn.Linear(architecture.latent_size, features)
+        self.expect = nn.Linear(architecture.latent_size, features)
+        self.answer_vectors = nn.Parameter(torch.zeros(answers, features))
+
+    def forward(self, queries: Tensor, attended: Tensor) -> Tensor:  # (B, L + 1, D), (B, L, C)
+        seen = (F.softplus(self.layer_gain(queries[:, 0]))[:, None] @ attended)[:, 0]
+        seen = seen * self.feature_gate(queries[:, 0]).sigmoid()
+        # The factors suit features of length 1 and answer vectors of length ANSWER_LENGTH.
+        return (8 * seen + 0.03 * self.expect(queries[:, -1])) @ self.answer_vectors.T
+
+
 class Network(nn.Module):
     feature_mean: Tensor
     feature_scale: Tensor
-    answer_vectors: Tensor
     temperature: Tensor
 
     def __init__(self, architecture: Architecture, words: int, features: int, answers: int) -> None:
@@ -114,8 +131,7 @@ class Network(nn.Module):
         if a.question_prior:
             self.prior = nn.Linear(a.latent_size, answers)
         if a.answer_match:
-            self.match_gain = nn.Linear(a.latent_size, 1)
-            self.register_buffer("answer_vectors", torch.zeros(answers, features))
+            self.match = AnswerMatch(a, features, answers)
 
     def encode_question(self, words: Tensor) -> Tensor:  # (B, T) -> (B, D)
         lengths = (words != PAD).sum(1).cpu()
@@ -148,11 +164,9 @@ class Network(nn.Module):
         prior = self.prior(queries[0]) if a.question_prior else None
         if prior is not None:
             logits = logits + prior
-        if a.answer_match:
-            attended = (attention[-1][:, None] @ centred[batch.photo])[:, 0]  # (B, C)
-            gain = 40 * F.softplus(self.match_gain(queries[0]))  # cosines differ by hundredths
-            logits = logits + gain * (attended @ self.answer_vectors.T)
         stacked = torch.stack(queries, 1), torch.stack(attention, 1)
+        if a.answer_match:
+            logits = logits + self.match(stacked[0], stacked[1] @ centred[batch.photo])
         return Output(logits / self.temperature, *stacked, prior)
 
 

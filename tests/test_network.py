@@ -17,8 +17,6 @@ def make(architecture, seed=0, regions=6):
     network = Network(architecture, words=12, features=9, answers=8).eval().requires_grad_(False)
     for weight in network.parameters():
         weight.normal_(0, 0.6)
-    if architecture.answer_match:
-        network.answer_vectors.normal_(0, 0.05)
     boxes = torch.rand(1, regions, 2, 2).sort(2).values.flatten(2)
     boxes[0, 0] = torch.tensor([0, 0, 1, 1])
     present = torch.ones(1, regions, dtype=torch.bool)

@@ -13,7 +13,7 @@ from playwright.sync_api import expect, sync_playwright
 from qru.samples import SAMPLES
 from tests.test_photos import save_turned
 
-expect.set_options(timeout=30_000)
+expect.set_options(timeout=20_000)
 CAT, COFFEE = SAMPLES["cat"].path, SAMPLES["coffee"].path
 
 
@@ -50,7 +50,7 @@ def upload(page, path):
 
 
 def submit(page, question):
-    page.get_by_label("Question", exact=True).fill(question)
+    page.locator("#question input").fill(question)
     page.keyboard.press("Enter")
 
 
@@ -103,7 +103,7 @@ def test_mistakes_get_a_message_and_the_inputs_stay(page, tmp_path):
     (tmp_path / "a.jpg").write_text("no photo")
     upload(page, tmp_path / "a.jpg")
     expect(message).to_contain_text("not a photo")
-    expect(page.get_by_label("Question", exact=True)).to_have_value("What is this?")
+    expect(page.locator("#question input")).to_have_value("What is this?")
     Image.open(CAT).save(tmp_path / "a.heic")
     upload(page, tmp_path / "a.heic")
     expect(page.locator("#photo img")).to_have_js_property("naturalWidth", 451)
@@ -197,7 +197,7 @@ def test_dataset_browser(page):
 
 def test_phone_width_dark_theme_and_keyboard(visit):
     page = visit(375, 700, color_scheme="dark")
-    page.get_by_label("Question", exact=True).focus()
+    page.locator("#question input").focus()
     for key in ("Tab", "Tab", "Enter"):  # past Ask, to the first example
         page.keyboard.press(key)
     expect(page.locator("#result .asked")).to_have_text(SAMPLES["coffee"].question)

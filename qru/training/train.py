@@ -19,7 +19,7 @@ from qru.data.store import FeatureStore
 from qru.devices import best_device
 from qru.errors import QRUError
 from qru.indexing import build_bank, distinct_sample
-from qru.network import Network
+from qru.network import ANSWER_LENGTH, Network
 from qru.text import SPECIAL_WORDS, Vocabulary
 from qru.training import text_vectors
 from qru.training.corpus import Item, build_vocabulary, make_items, without_repeats
@@ -144,7 +144,7 @@ def _initial_network(
         spread = features.std(0, correction=0)
         network.feature_scale.copy_(1 / (spread + 0.1 * spread.mean() + 1e-4))
     if recipe.answer_match:
-        network.answer_vectors.copy_(text_vectors.answer_vectors(answers))
+        network.match.answer_vectors.copy_(ANSWER_LENGTH * text_vectors.answer_vectors(answers))
     if recipe.word_vectors == "siglip":
         first = len(SPECIAL_WORDS)
         vectors = text_vectors.word_vectors(vocabulary.words[first:], recipe.word_size)

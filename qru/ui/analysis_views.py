@@ -125,7 +125,7 @@ def movement_view(session: Session, photos: PhotoFinder | None) -> Markup:
         plot = scatter(
             np.vstack([found.points, found.question]),
             [*tips, result.question],
-            [*(n.answer if rank < 3 else "" for rank, n in enumerate(found.neighbours)), "yours"],
+            [""] * len(tips) + ["yours"],
             ("First axis", "Second axis"),
             starred=len(tips),
         )
