@@ -53,7 +53,7 @@ def ask(page: Page, question: str) -> float:
 
 def ask_new_photo(page: Page, photo: Path) -> float:
     """From the end of the upload, with the question already typed."""
-    if (clear := page.get_by_label("Remove Image")).count():
+    if (clear := page.get_by_role("button", name="Remove Image")).count():
         clear.click()
         page.locator("#result .welcome").wait_for()
     question = page.locator("#question input")

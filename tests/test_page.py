@@ -13,7 +13,7 @@ from playwright.sync_api import expect, sync_playwright
 from qru.samples import SAMPLES
 from tests.test_photos import save_turned
 
-expect.set_options(timeout=20_000)
+expect.set_options(timeout=15_000)
 CAT, COFFEE = SAMPLES["cat"].path, SAMPLES["coffee"].path
 
 
@@ -43,7 +43,7 @@ def page(visit):
 
 
 def upload(page, path):
-    if (clear := page.locator("#photo").get_by_label("Remove Image")).count():
+    if (clear := page.locator("#photo").get_by_role("button", name="Remove Image")).count():
         clear.click()
     page.locator("#photo input[type=file]").set_input_files(path)
     expect(page.locator("#photo img")).to_be_attached()
@@ -150,14 +150,15 @@ def test_regions_on_a_scaled_wide_photo_and_visitors_apart(page, visit, model, t
     expect(page.locator("#result .chances li").first).to_contain_text(f"{chance:.1%}")
 
 
-def test_honesty_movement_comparison_and_export(page):
+def test_honesty_movement_comparison_and_export(page, model):
+    dots = 2 * len(model.look(CAT).numbers)
     page.get_by_alt_text("Example: cat").click()
     expect(page.locator("#result .answer")).to_have_text("cat")
     tab(page, "Honesty")
-    expect(page.locator("#honesty .dot")).to_have_count(40)
+    expect(page.locator("#honesty .dot")).to_have_count(dots)
     expect(page.locator("#honesty .words tbody tr")).to_have_count(4)
     page.get_by_role("button", name="Grey out").click()
-    expect(page.locator("#greyed .dot")).to_have_count(40)
+    expect(page.locator("#greyed .dot")).to_have_count(dots)
 
     tab(page, "Movement")
     expect(page.locator("#movement .dot")).to_have_count(93)

@@ -46,7 +46,8 @@ def write_structured_edges(path):
     }  # fmt: skip
     tree = {
         "childs": [2, 0, 0], "featureIds": [3 * 256 + 8 * 16 + 8, 0, 0], "thresholds": [0.2, 0.0, 0.0],
-        "edgeBoundaries": [0, 0, 0, 4], "edgeBins": [119, 120, 135, 136],
+        "edgeBoundaries": [0, 0, 0, 36],
+        "edgeBins": [16 * y + x for y in range(5, 11) for x in range(5, 11)],
     }  # fmt: skip
     text = "%YAML:1.0\noptions:\n" + "".join(f"   {k}: {v}\n" for k, v in options.items())
     text += "".join(f"{name}:\n   - {values}\n" for name, values in tree.items())

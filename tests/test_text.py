@@ -40,7 +40,7 @@ def test_answers():
         ("  ", "empty"),
         ("🐱🐱?", "no word"),
         ("これは何ですか", "no word"),
-        ("Quelle est la couleur du chat ?", "too few words"),
+        ("¿Cuál color tiene aquel gato?", "too few words"),
         ("what " * 200, "longer than 500"),
     ],
 )

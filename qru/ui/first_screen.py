@@ -13,7 +13,7 @@ from qru.samples import SAMPLES
 from qru.ui.markup import button, picture, tag
 from qru.ui.result_view import WELCOME, result_view
 from qru.ui.sessions import Session, View
-from qru.ui.wiring import SHARED_WORKERS, Updates, Wiring, panel
+from qru.ui.wiring import EVENT_OPTIONS, Updates, Wiring, from_browser, panel
 
 NOT_SHOWN_BY_BROWSERS = (".heic", ".heif", ".tif", ".tiff", ".ppm")
 
@@ -39,8 +39,6 @@ class FirstScreen:
                     height=280, buttons=[], elem_id="photo", alt_text="Your photo",
                     webcam_options=gr.WebcamOptions(mirror=False),
                 )  # fmt: skip
-                # Gradio would decode the file itself, with less care than qru.photos takes.
-                self.photo.preprocess = self._uploaded_path  # type: ignore[method-assign]
                 self.question = gr.Textbox(
                     label="Question", placeholder="What is on the table?", max_lines=1,
                     submit_btn="Ask", elem_id="question",
@@ -95,9 +93,6 @@ class FirstScreen:
         shown = self.ask(session, copy, question, *display)
         return shown | {self.photo: str(copy), self.question: question}
 
-    def _uploaded_path(self, payload: Any) -> Any:
-        return Path(payload.path) if payload and payload.path else None  # the guard checked it
-
     def _set_view(
         self, session: Session, outlines: bool, style: str, blur: float, count: int
     ) -> None:
@@ -124,14 +119,14 @@ class FirstScreen:
         return self.open(session, SAMPLES[name].path, SAMPLES[name].question, *display)
 
     def _add_endpoint(self) -> None:
-        def ask(image: Path | None, question: str) -> dict[str, Any]:
+        def ask(image: Any, question: str) -> dict[str, Any]:
             """Answer a question about a photo, with boxes, attention weights and neighbours."""
             try:
-                if image is None:
+                if not isinstance(photo := from_browser(image), Path):
                     raise QRUError("Upload a photo, and pass it as the first argument.")
-                return self.wiring.resources.model.ask(image, question or "").to_dict()
+                return self.wiring.resources.model.ask(photo, str(question or "")).to_dict()
             except (QRUError, OSError) as error:
                 raise gr.Error(describe(error), print_exception=False) from None
 
         reply, trigger = gr.JSON(visible=False), gr.Button(visible=False)
-        trigger.click(ask, [self.photo, self.question], reply, api_name="ask", **SHARED_WORKERS)
+        trigger.click(ask, [self.photo, self.question], reply, api_name="ask", **EVENT_OPTIONS)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import gradio as gr
@@ -15,7 +16,19 @@ from qru.ui.uploads import Uploads
 
 Updates = dict[Any, Any]
 # Four workers for all events, so that one slow request does not hold up the others.
-SHARED_WORKERS: dict[str, Any] = {"concurrency_id": "model", "concurrency_limit": 4}
+# No preprocessing, because Gradio would decode the photo with less care than qru.photos takes.
+EVENT_OPTIONS: dict[str, Any] = {
+    "concurrency_id": "model",
+    "concurrency_limit": 4,
+    "preprocess": False,
+}
+
+
+def from_browser(value: Any) -> Any:
+    """A photo arrives as a description of its file, whose path the guard has checked."""
+    if isinstance(value, dict):
+        return Path(value["path"]) if value.get("path") else None
+    return value
 
 
 def panel(name: str, value: str = "") -> gr.HTML:
@@ -46,6 +59,7 @@ class Wiring:
         """
 
         def run(request: gr.Request, event: gr.EventData, *values: Any) -> Any:
+            values = tuple(map(from_browser, values))
             if with_action:
                 values = (event.action, event.value, *values)
             try:
@@ -65,5 +79,5 @@ class Wiring:
             api_visibility="private",
             show_progress="full" if progress else "hidden",
             trigger_mode="always_last",
-            **SHARED_WORKERS,
+            **EVENT_OPTIONS,
         )
