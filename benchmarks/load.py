@@ -58,7 +58,8 @@ def many_photos(server: Server, photos: list[Path], count: int) -> None:
     fifths = ", ".join(f"{memory[count * part // 5 - 1]:.0f}" for part in range(1, 6))
     print(
         f"{count} different photos: median {1000 * statistics.median(waits):.0f} ms; memory after "
-        f"each fifth {fifths} MB; peak {max(memory):.0f} MB; {server.disk_megabytes():.0f} MB of disk"
+        f"each fifth {fifths} MB; peak {max(memory):.0f} MB; "
+        f"{server.disk_megabytes():.0f} MB of disk"
     )
 
 

@@ -41,6 +41,4 @@ if __name__ == "__main__":
         for layer, found in enumerate(result.neighbours):
             exact = large.bank.search(layer, torch.from_numpy(result.queries[layer]), 5, exact=True)
             recalls.append(len({n.question for n in found} & {n.question for n in exact}) / 5)
-    print(
-        f"\nTop-5 recall against exact search: {statistics.mean(recalls):.3f} ({len(recalls)} searches)"
-    )
+    print(f"\nTop-5 recall: {statistics.mean(recalls):.3f} ({len(recalls)} searches)")

@@ -38,6 +38,7 @@ def running(*module: str) -> Iterator[Server]:
             "GRADIO_SERVER_PORT": str(port),
             "GRADIO_TEMP_DIR": folder,
             "GRADIO_ANALYTICS_ENABLED": "False",
+            "GRADIO_ANALYTICS_CACHE_FREQUENCY": str(10**9),  # the bare page gets the app's saving
         }
         command = [sys.executable, "-m", *module]
         child = subprocess.Popen(command, env=os.environ | settings, stdout=subprocess.DEVNULL)
@@ -46,7 +47,7 @@ def running(*module: str) -> Iterator[Server]:
             _wait_for(url, port, child)
             yield Server(url, psutil.Process(child.pid), Path(folder))
         finally:
-            child.terminate()
+            child.kill()
             child.wait()
 
 

@@ -9,11 +9,13 @@ from argparse import ArgumentParser
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import httpx
 import torch
 import torchvision
 
 import qru
 from benchmarks.blip import Blip
+from benchmarks.servers import ask_over_http, running
 from benchmarks.timing import QUESTIONS, compare, header, interleaved, photos_in, seconds
 from qru.data.store import FeatureStore
 from qru.photos import read_photo
@@ -71,14 +73,20 @@ def starts(photos: list[Path]) -> None:
         command = [sys.executable, "-m", *module, str(photo), QUESTIONS[0]]
         subprocess.run(command, check=True, capture_output=True)
 
+    def serve(photo: Path) -> None:
+        with running("qru", "app") as server, httpx.Client(base_url=server.url) as client:
+            ask_over_http(client, photo.name, photo.read_bytes(), QUESTIONS[0])
+
     times = interleaved(
         {
+            "app": serve,
             "qru": lambda photo: run(photo, "qru", "ask"),
             "blip": lambda photo: run(photo, "benchmarks.blip"),
         },
         photos[:3],
     )
     compare("Start to first answer, `qru ask`", times["qru"], "BLIP script", times["blip"])
+    compare("Start to first answer, the app", times["app"], "BLIP script", times["blip"])
 
 
 if __name__ == "__main__":

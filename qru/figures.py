@@ -6,6 +6,7 @@ import textwrap
 import threading
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import matplotlib
 from matplotlib.backends.backend_agg import FigureCanvasAgg
@@ -30,6 +31,7 @@ LAYOUTS = {
 FORMATS = ("png", "pdf", "svg")
 MAX_PANELS = 60
 PANEL, GAP, MARGIN, LINE, POINTS = 2.4, 0.15, 0.1, 0.165, 9
+_QUICK_PNG: dict[str, Any] = {"pil_kwargs": {"compress_level": 2}}
 _SAVE_LOCK = threading.Lock()  # matplotlib's settings are global
 
 
@@ -184,8 +186,7 @@ def figure_bytes(figure: Figure, kind: str) -> bytes:
     require_choice("figure format", kind, FORMATS)
     buffer = io.BytesIO()
     with _SAVE_LOCK, matplotlib.rc_context({"svg.fonttype": "none", "pdf.fonttype": 42}):
-        fast_png = {"pil_kwargs": {"compress_level": 2}} if kind == "png" else {}
-        figure.savefig(buffer, format=kind, **fast_png)
+        figure.savefig(buffer, format=kind, **(_QUICK_PNG if kind == "png" else {}))
     return buffer.getvalue()
 
 

@@ -45,8 +45,8 @@ def write_structured_edges(path):
         "numberOfTreesToEvaluate": 1,
     }  # fmt: skip
     tree = {
-        "childs": [2, 0, 0], "featureIds": [3 * 256 + 8 * 16 + 8, 0, 0], "thresholds": [0.2, 0.0, 0.0],
-        "edgeBoundaries": [0, 0, 0, 36],
+        "childs": [2, 0, 0], "featureIds": [3 * 256 + 8 * 16 + 8, 0, 0],
+        "thresholds": [0.2, 0.0, 0.0], "edgeBoundaries": [0, 0, 0, 36],
         "edgeBins": [16 * y + x for y in range(5, 11) for x in range(5, 11)],
     }  # fmt: skip
     text = "%YAML:1.0\noptions:\n" + "".join(f"   {k}: {v}\n" for k, v in options.items())

@@ -73,7 +73,8 @@ def test_no_path_is_read_and_no_url_is_fetched(server, tmp_path):
 
 def test_oversized_requests_are_refused(server):
     with socket.create_connection(("127.0.0.1", server.server_port), 10) as connection:
-        head = f"POST /gradio_api/upload HTTP/1.1\r\nHost: 127.0.0.1\r\nContent-Length: {2 * MAX_FILE_BYTES}"
+        head = "POST /gradio_api/upload HTTP/1.1\r\nHost: 127.0.0.1\r\n"
+        head += f"Content-Length: {2 * MAX_FILE_BYTES}"
         connection.sendall(f"{head}\r\n\r\n".encode())
         assert connection.recv(100).startswith(b"HTTP/1.1 400")
     reply = httpx.post(f"{server.local_url}gradio_api/call/ask", json={"data": [None, "a" * 2**20]})

@@ -16,6 +16,7 @@ from qru.data.store import FeatureStore
 from qru.evaluation.predictions import Prediction
 from qru.evaluation.scores import Score, mean_score
 from qru.masks import attention_mask
+from qru.network import Batch
 from qru.results import stage_name
 from qru.text import question_key
 from qru.vision.boxes import area
@@ -53,7 +54,7 @@ def pointing(
             y, x = divmod(attention_mask(boxes, row, (MASK_SIDE, MASK_SIDE)).argmax(), MASK_SIDE)
             points[name] = (np.array([x, y]) + 0.5) / MASK_SIDE
         for name, point in points.items():
-            hits.setdefault(name, []).append(((target[:2] <= point) & (point <= target[2:])).all())
+            hits.setdefault(name, []).append(all((target[:2] <= point) & (point <= target[2:])))
     return {name: mean_score(hits[name]) for name in sorted(hits)}
 
 
@@ -66,8 +67,10 @@ def faithfulness(
     generator = torch.Generator().manual_seed(0)
     for shared in batches_in_order(examples, checkpoint.vocabulary, store, "Removing regions"):
         rows = torch.arange(len(shared.words))
-        own = (part[shared.photo] for part in (shared.features, shared.boxes, shared.present))
-        batch = type(shared)(shared.words, *own, rows)
+        own = shared.photo  # each question loses a region of its own
+        batch = Batch(
+            shared.words, shared.features[own], shared.boxes[own], shared.present[own], rows
+        )
         output = checkpoint.network(batch)
         before, answer = output.logits.softmax(1).max(1)
         removable = batch.present.sum(1) > 1
@@ -104,7 +107,7 @@ def retrieval(
     store: FeatureStore,
     objects: dict[int, Objects],
 ) -> dict[str, Any]:
-    """The share of the top five neighbours that name an object in the photo but not the question."""
+    """The share of top-five neighbours that name an object in the photo but not the question."""
     shares: list[list[float]] = [[] for _ in bank.vectors]
     pairs = zip(examples, _queries(checkpoint, examples, store), strict=True)
     for example, queries in tqdm(pairs, "Retrieving", len(examples), delay=2, leave=False):

@@ -55,13 +55,21 @@ class WordNet:
                 steps[ancestor] = min(count + 1, steps.get(ancestor, count + 1))
         return steps
 
-    def _depth(self, sense: str) -> int:
-        return 1 + max(map(self._depth, self._parents[sense]), default=0)
+    def _depths(self, sense: str) -> list[int]:
+        """The length of each path from the root, counted in senses."""
+        return [1 + depth for parent in self._parents[sense] for depth in self._depths(parent)] or [
+            1
+        ]
 
     def _wu_palmer(self, a: str, b: str) -> float:
         up_a, up_b = self._ancestors(a), self._ancestors(b)
-        shared = [(self._depth(s), up_a[s] + up_b[s]) for s in up_a.keys() & up_b.keys()]
-        return max((2 * depth / (2 * depth + steps) for depth, steps in shared), default=0.0)
+        shared = sorted(up_a.keys() & up_b.keys())
+        if not shared:
+            return 0.0
+        # NLTK's choice, which published figures use: lowest by shortest path, depth by longest.
+        lowest = max(shared, key=lambda sense: min(self._depths(sense)))
+        depth = max(self._depths(lowest))
+        return 2 * depth / (2 * depth + up_a[lowest] + up_b[lowest])
 
     def _similarity(self, a: str, b: str) -> float:
         scores = (self._wu_palmer(x, y) for x in self._senses_of(a) for y in self._senses_of(b))

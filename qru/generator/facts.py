@@ -30,7 +30,9 @@ _PORTABLE |= {
     *_span("book", "toothbrush"),
 }
 _PERSON_VERBS = {
-    "riding": ("bicycle", "motorcycle", "horse", "elephant", "skateboard", "surfboard", "snowboard"),
+    "riding": (
+        "bicycle", "motorcycle", "horse", "elephant", "skateboard", "surfboard", "snowboard",
+    ),
     "holding": (
         "umbrella", "baseball bat", "tennis racket", "cell phone", "remote", "toothbrush",
         "wine glass", "hot dog", "donut", "teddy bear", "scissors",

@@ -111,10 +111,11 @@ class Writer:
             named = self.rng.sample(self.things, min(len(self.things), self.rng.choice((1, 2))))
             names = " and ".join(map(self.the, named))
             be = named[0].be if len(named) == 1 else "are"
+            sort = "room" if self.place.endswith(("room", "kitchen")) else "place"
             question = self.pick(
                 f"where {be} {names}",
                 f"where was this photo of {names} taken",
-                f"what {'room' if self.place.endswith(('room', 'kitchen')) else 'place'} has {names}",
+                f"what {sort} has {names}",
             )
             yield Draft("location", question, self.place, named[0] if len(named) == 1 else None)
 

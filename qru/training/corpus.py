@@ -29,7 +29,7 @@ NO_FOCUS = np.zeros((2, MAX_REGIONS), np.float16)
 
 def build_vocabulary(examples: Sequence[Example], extra: Sequence[str]) -> Vocabulary:
     counts = Counter(word for example in examples for word in tokenize(example.question))
-    # In a large dataset a word seen once is mostly a typing error; in a small one it is all we have.
+    # In a large dataset, a word seen once is mostly a typing error.
     least = 2 if len(examples) > 50_000 else 1
     seen = [word for word, count in counts.most_common() if count >= least]
     return Vocabulary(list(dict.fromkeys([*SPECIAL_WORDS, *seen, *extra])))

@@ -69,7 +69,7 @@ class TrainingLoop:
             # Decay would shrink the vectors of words that training never sees.
             words = objective.network.embed_word.weight
             others = [weight for weight in objective.parameters() if weight is not words]
-            groups = [{"params": others}, {"params": [words], "weight_decay": 0.0}]
+            groups: list[dict] = [{"params": others}, {"params": [words], "weight_decay": 0.0}]
             self.optimizer = torch.optim.AdamW(groups, weight_decay=0.05, fused=True)
         if state_file.exists():
             self._resume()

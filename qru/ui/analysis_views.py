@@ -76,7 +76,7 @@ def effect_plot(result: Result, effects: Sequence[analysis.Effect], layer: int) 
         return note("With one region there is nothing to remove.")
     points = np.stack([result.attention[layer - 1], [effect.change for effect in effects]], 1)
     tips = [
-        f"Region {effect.removed}: weight {weight:.2f}, change {change:+.3f}, answer {effect.answer}"
+        f"#{effect.removed}: weight {weight:.2f}, change {change:+.3f}, answer {effect.answer}"
         for effect, (weight, change) in zip(effects, points, strict=True)
     ]
     notable = np.abs(points).max(1) > 0.05

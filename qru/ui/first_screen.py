@@ -21,7 +21,8 @@ NOT_SHOWN_BY_BROWSERS = (".heic", ".heif", ".tif", ".tiff", ".ppm")
 def _examples() -> str:
     buttons = (
         button(
-            "button", "example", name, picture(read_photo(sample.path).image, f"Example: {name}", 96),
+            "button", "example", name,
+            picture(read_photo(sample.path).image, f"Example: {name}", 96),
             title=f"{sample.question} Photo: {sample.credit}",
         )
         for name, sample in SAMPLES.items()

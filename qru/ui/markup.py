@@ -3,6 +3,7 @@
 import base64
 import io
 from collections.abc import Iterable, Sequence
+from typing import Any
 
 import numpy as np
 from markupsafe import Markup
@@ -24,7 +25,7 @@ def tag(name: str, *children: object, **attributes: object) -> Markup:
     return opening if element in _VOID else opening + join(children) + Markup(f"</{element}>")
 
 
-def join(children: Iterable[object]) -> Markup:
+def join(children: Iterable[Any]) -> Markup:
     return Markup().join(
         join(child) if isinstance(child, Iterable) and not isinstance(child, str) else child
         for child in children

@@ -39,6 +39,8 @@ def build_page(resources: Resources, uploads: Uploads) -> gr.Blocks:
 
 def serve(resources: Resources, host: str | None = None, port: int | None = None) -> gr.Blocks:
     """Start the server in the background. Gradio listens on loopback unless told otherwise."""
+    # Otherwise Gradio summarises all past requests after each one, for a dashboard that is off.
+    os.environ.setdefault("GRADIO_ANALYTICS_CACHE_FREQUENCY", str(10**9))
     uploads = Uploads()
     uploads.sweep_regularly()
     page = build_page(resources, uploads)

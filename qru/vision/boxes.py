@@ -25,7 +25,8 @@ def iou(a: np.ndarray, b: np.ndarray) -> np.ndarray:
 
 def suppress(ranked: np.ndarray, max_iou: float, limit: int) -> np.ndarray:
     """The first `limit` boxes that overlap no better kept box by more than `max_iou`."""
-    alive, kept = np.ones(len(ranked), bool), []
+    alive = np.ones(len(ranked), bool)
+    kept: list[int] = []
     while alive.any() and len(kept) < limit:
         best = int(alive.argmax())
         kept.append(best)
