@@ -34,6 +34,7 @@ class Architecture:
     coordinates: bool = True
     # Departures from the paper.
     standardize: bool = False
+    feature_dropout: float = 0.0
     residual: bool = False
     question_prior: bool = False
     answer_match: bool = False
@@ -148,6 +149,9 @@ class Network(nn.Module):
     def forward(self, batch: Batch) -> Output:
         a = self.architecture
         centred = batch.features - self.feature_mean
+        if self.training and a.feature_dropout:
+            # One mask for a whole photo: its regions overlap, and would fill each other's gaps.
+            centred = centred * F.dropout(torch.ones_like(centred[:, :1]), a.feature_dropout)
         inputs = centred * self.feature_scale
         if a.coordinates:
             inputs = torch.cat([inputs, box_coordinates(batch.boxes)], -1)

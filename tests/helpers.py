@@ -7,6 +7,7 @@ COLORS = ("red", "green", "blue")
 SMALL = [
     "word_vectors=random", "answer_match=false", "word_size=16", "gru_size=24", "latent_size=32",
     "attention_size=16", "batch_size=12", "epochs=12", "learning_rate=0.01", "pretrain_epochs=0",
+    "weight_decay=0.05",
 ]  # fmt: skip
 
 

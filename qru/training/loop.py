@@ -70,7 +70,9 @@ class TrainingLoop:
             words = objective.network.embed_word.weight
             others = [weight for weight in objective.parameters() if weight is not words]
             groups: list[dict] = [{"params": others}, {"params": [words], "weight_decay": 0.0}]
-            self.optimizer = torch.optim.AdamW(groups, weight_decay=0.05, fused=True)
+            self.optimizer = torch.optim.AdamW(
+                groups, weight_decay=self.recipe.weight_decay, fused=True
+            )
         if state_file.exists():
             self._resume()
         self.module: nn.Module = objective

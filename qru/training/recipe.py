@@ -23,6 +23,7 @@ class Recipe(Architecture):
     batch_size: int = 100
     epochs: int = 100
     clip_norm: float = 5.0
+    weight_decay: float = 0.05  # adamw only
     seed: int = 0
     # Departures from the paper.
     questions_per_photo: int = 1  # kept together in a batch, so that they share equation 1
@@ -77,6 +78,7 @@ PRESETS = {
         attention_size=96,
         dropout=0.15,
         standardize=True,
+        feature_dropout=0.3,
         residual=True,
         question_prior=True,
         answer_match=True,
@@ -86,6 +88,7 @@ PRESETS = {
         batch_size=256,
         epochs=5,
         clip_norm=2.0,
+        weight_decay=0.25,
         questions_per_photo=4,
         pretrain_epochs=1,
         soft_targets=True,
