@@ -16,6 +16,6 @@ def __getattr__(name: str) -> Any:
     # Imported on use, so that `qru --help` does not wait for torch.
     if name in __all__:
         return getattr(import_module("qru.pipeline"), name)
-    if name in ("analysis", "drawing", "figures"):
+    if name in ("analysis", "descriptions", "drawing", "figures"):
         return import_module(f"qru.{name}")
     raise AttributeError(f"module 'qru' has no attribute {name!r}")

@@ -1,5 +1,6 @@
 """Ways to question a result. Each effect is the change in the probability of its answer."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,11 +8,13 @@ import torch
 import torch.nn.functional as F
 from PIL import Image
 
+from qru.answers import Ranked, answer_chances, best_answers
 from qru.bank import Neighbour
 from qru.errors import QRUError
-from qru.photos import crop, pixel_box
+from qru.models.base import Output
+from qru.photos import pixel_box
 from qru.pipeline import Model
-from qru.results import Result, Scene
+from qru.results import TOP_ANSWERS, Result, Scene
 from qru.text import tokenize
 
 GREY = (128, 128, 128)
@@ -42,13 +45,14 @@ class Projection:
 
 def ranked_regions(result: Result) -> list[Region]:
     """Heaviest first, by each region's largest weight in any layer."""
+    result.require_attention()
     scene = result.scene
     return [
         Region(
             scene.numbers[row],
             tuple(result.boxes[row].tolist()),
             tuple(result.attention[:, row].tolist()),
-            crop(scene.photo.image, scene.unit_boxes[row]),
+            scene.crop(scene.numbers[row]),
         )
         for row in np.argsort(-result.attention.max(0), kind="stable")
     ]
@@ -60,8 +64,8 @@ def removal_effects(model: Model, result: Result) -> list[Effect]:
     if len(numbers) < 2:
         return []
     others = ~np.eye(len(numbers), dtype=bool)
-    logits = model.run(result.scene, [tokenize(result.question)] * len(numbers), others).logits
-    return [_effect(model, result, str(n), row) for n, row in zip(numbers, logits, strict=True)]
+    output = model.run(result.scene, [tokenize(result.question)] * len(numbers), others)
+    return _effects(model, result, numbers, output)
 
 
 def greyed_out(model: Model, scene: Scene, row: int) -> Scene:
@@ -74,9 +78,7 @@ def occlusion_effects(model: Model, result: Result) -> list[Effect]:
     """Grey out each region's pixels in turn and rerun the backbone, keeping all the boxes."""
     scene, words = result.scene, [tokenize(result.question)]
     return [
-        _effect(
-            model, result, str(number), model.run(greyed_out(model, scene, row), words).logits[0]
-        )
+        _effects(model, result, [number], model.run(greyed_out(model, scene, row), words))[0]
         for row, number in enumerate(scene.numbers)
     ]
 
@@ -85,17 +87,18 @@ def word_effects(model: Model, result: Result) -> list[Effect]:
     """Drop each word of the question in turn."""
     words = tokenize(result.question)
     shorter = [words[:at] + words[at + 1 :] for at in range(len(words))]
-    logits = model.run(result.scene, shorter).logits
-    return [_effect(model, result, word, row) for word, row in zip(words, logits, strict=True)]
+    return _effects(model, result, words, model.run(result.scene, shorter))
 
 
-def question_only(model: Model, result: Result) -> list[tuple[str, float]]:
+def question_only(model: Model, result: Result) -> Ranked:
     """The answers from language alone: the model's prior or, without one, a grey photo."""
     scene = result.scene
     if not model.checkpoint.network.architecture.question_prior:
         scene = model.look(Image.new("RGB", (224, 224), GREY))
     output = model.run(scene, [tokenize(result.question)])
-    return model.top_answers((output.logits if output.prior is None else output.prior)[0])
+    if output.prior.numel():
+        output = output._replace(logits=output.prior)
+    return best_answers(model.checkpoint, output, TOP_ANSWERS)[0]
 
 
 def projections(model: Model, result: Result, neighbours: int = 30) -> list[Projection]:
@@ -113,7 +116,13 @@ def projections(model: Model, result: Result, neighbours: int = 30) -> list[Proj
     return found
 
 
-def _effect(model: Model, result: Result, removed: str, logits: torch.Tensor) -> Effect:
-    answers = model.checkpoint.answers
-    chance = float(logits.softmax(0)[answers.index(result.answer)])
-    return Effect(removed, chance - result.answers[0][1], answers[int(logits.argmax())])
+def _effects(
+    model: Model, result: Result, removed: Sequence[object], output: Output
+) -> list[Effect]:
+    count = len(removed)
+    chances = answer_chances(model.checkpoint, output, range(count), [result.answer] * count)
+    best = best_answers(model.checkpoint, output, 1)
+    return [
+        Effect(str(name), chance - result.answers[0][1], ranked[0][0])
+        for name, chance, ranked in zip(removed, chances.tolist(), best, strict=True)
+    ]

@@ -18,8 +18,9 @@ from safetensors.torch import load_file, save
 from qru.errors import QRUError
 from qru.files import bundled, file_digest, require_format, write_atomically
 from qru.hub import hub_file
-from qru.network import Architecture, Network
-from qru.text import Vocabulary
+from qru.models import network_class
+from qru.models.base import Architecture, BaseNetwork
+from qru.text import Vocabulary, answer_key
 from qru.vision.front_end import FeatureSpec, describe_difference
 
 FORMAT = 1
@@ -31,15 +32,20 @@ _OWN_FILE = re.compile(r"(?:weights|bank|backbone|proposals)-([0-9a-f]{12})(?:\.
 @dataclass
 class Checkpoint:
     name: str
-    network: Network
+    network: BaseNetwork
     vocabulary: Vocabulary
-    answers: list[str]
+    answers: list[str]  # for a decoder, the words that it can write
     features: FeatureSpec
     training: dict[str, Any] = field(default_factory=dict)
     bank_file: Path | None = None
 
     def weights(self) -> bytes:
-        return save({k: v.half().cpu() for k, v in self.network.state_dict().items()})
+        state = self.network.state_dict().items()
+        return save({k: (v.half() if v.is_floating_point() else v).cpu() for k, v in state})
+
+    @cached_property
+    def answer_rows(self) -> dict[str, int]:
+        return {answer_key(answer): row for row, answer in enumerate(self.answers)}
 
     @cached_property
     def digest(self) -> str:
@@ -67,7 +73,6 @@ def save_checkpoint(checkpoint: Checkpoint, folder: Path, bank: bytes | None = N
         write_atomically(folder / files[role], content)
     config = {
         "format": FORMAT,
-        "model": "qru",
         "files": files,
         "architecture": asdict(checkpoint.network.architecture),
         "feature_size": len(checkpoint.network.feature_mean),
@@ -84,7 +89,8 @@ def save_checkpoint(checkpoint: Checkpoint, folder: Path, bank: bytes | None = N
 
 
 def shipped_models() -> list[str]:
-    return sorted(path.parent.name for path in bundled("checkpoints").glob(f"*/{CONFIG}"))
+    names = (path.parent.name for path in bundled("checkpoints").glob(f"*/{CONFIG}"))
+    return sorted(names, key=lambda name: (not name.startswith(DEFAULT_MODEL), name))
 
 
 def load_checkpoint(source: str | os.PathLike[str] = DEFAULT_MODEL) -> Checkpoint:
@@ -98,7 +104,12 @@ def load_checkpoint(source: str | os.PathLike[str] = DEFAULT_MODEL) -> Checkpoin
         )
 
     def locate(name: str) -> Path:
-        return hub_file(str(source), name) if on_hub else folder / name
+        if on_hub:
+            return hub_file(str(source), name)
+        # The shipped models keep one copy of their proposal head.
+        shared = bundled("checkpoints") / DEFAULT_MODEL / name
+        borrow = name.startswith("proposals-") and not (folder / name).exists()
+        return shared if borrow else folder / name
 
     def verified(name: str) -> Path:
         match = _OWN_FILE.fullmatch(name)
@@ -124,7 +135,8 @@ def load_checkpoint(source: str | os.PathLike[str] = DEFAULT_MODEL) -> Checkpoin
 def _assemble(name: str, config: dict[str, Any], files: dict[str, Path]) -> Checkpoint:
     words, answers, features = config["vocabulary"], config["answers"], config["features"]
     architecture = Architecture(**config["architecture"])
-    network = Network(architecture, len(words), config["feature_size"], len(answers))
+    kind = network_class(architecture.model)
+    network = kind(architecture, len(words), config["feature_size"], len(answers))
     network.load_state_dict(load_file(files["weights"]))
     network.eval().requires_grad_(False)
     spec = FeatureSpec(features["backbone"], features["side"], features["proposals"])

@@ -162,6 +162,8 @@ def make_figure(
     """`layout` is the paper's figure number. Layers count from 1; None is the last."""
     require_choice("layout", str(layout), map(str, LAYOUTS))
     require_panel_count(len(results))
+    for result in results:
+        result.require_attention()
     if layout == 3:
         return _retrieval_table(results)
     masks = [attention_image(result, layer, style, blur) for result in results]

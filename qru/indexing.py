@@ -28,6 +28,8 @@ def distinct_sample(examples: Sequence[Example], limit: int) -> list[Example]:
 
 @torch.no_grad()
 def build_bank(checkpoint: Checkpoint, examples: Sequence[Example], store: FeatureStore) -> bytes:
+    if not checkpoint.network.attends:
+        raise QRUError(f"The model {checkpoint.name} updates no question, so it takes no bank.")
     store.extract(photo_paths(examples))
     usable = sorted((e for e in examples if e.photo in store), key=lambda e: e.question)
     log.info("Indexing %d questions; %d have no photo.", len(usable), len(examples) - len(usable))

@@ -3,68 +3,14 @@
 B questions, T words, P photos, R regions, C region features, D latent size, L layers, A answers.
 """
 
-from dataclasses import dataclass
-from typing import NamedTuple
-
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
-from torch.nn.utils.rnn import pack_padded_sequence
 
-from qru.errors import require_choice
-from qru.text import PAD
+from qru.models.base import Architecture, BaseNetwork, Batch, Output, box_coordinates, packed
+from qru.models.decoder import Decoder
 
 ANSWER_LENGTH = 10
-POOLINGS = ("weighted", "mean", "max")
-
-
-@dataclass(frozen=True)
-class Architecture:
-    """The defaults are the paper's network for COCO-QA."""
-
-    word_size: int = 620
-    gru_size: int = 2400
-    latent_size: int = 1024
-    attention_size: int = 512
-    layers: int = 2
-    dropout: float = 0.5
-    # Table 1's ablations.
-    pooling: str = "weighted"
-    global_region: bool = True
-    coordinates: bool = True
-    # Departures from the paper.
-    standardize: bool = False
-    feature_dropout: float = 0.0
-    residual: bool = False
-    question_prior: bool = False
-    answer_match: bool = False
-
-    def __post_init__(self) -> None:
-        require_choice("pooling", self.pooling, POOLINGS)
-
-
-class Batch(NamedTuple):
-    words: Tensor  # (B, T), padded with PAD
-    features: Tensor  # (P, R, C)
-    boxes: Tensor  # (P, R, 4) x0, y0, x1, y1 in 0..1
-    present: Tensor  # (P, R), false for padding and for removed regions
-    photo: Tensor  # (B,) the photo that each question is about
-
-    def to(self, device: torch.device) -> "Batch":
-        return Batch(*(tensor.to(device) for tensor in self))
-
-
-class Output(NamedTuple):
-    logits: Tensor  # (B, A)
-    queries: Tensor  # (B, L + 1, D) q0 to qL
-    attention: Tensor  # (B, L, R)
-    prior: Tensor | None  # (B, A) the part of the logits that the question alone gives
-
-
-def box_coordinates(boxes: Tensor) -> Tensor:
-    """Corners, centre, width and height, with the photo spanning -1 to 1: (..., 4) -> (..., 8)."""
-    low, high = boxes[..., :2] * 2 - 1, boxes[..., 2:] * 2 - 1
-    return torch.cat([low, high, (low + high) / 2, (high - low) / 2], -1)
 
 
 class ReasoningLayer(nn.Module):
@@ -111,33 +57,31 @@ class AnswerMatch(nn.Module):
         return (8 * seen + 0.03 * self.expect(queries[:, -1])) @ self.answer_vectors.T
 
 
-class Network(nn.Module):
-    feature_mean: Tensor
-    feature_scale: Tensor
-    temperature: Tensor
+class Network(BaseNetwork):
+    attends = True
 
-    def __init__(self, architecture: Architecture, words: int, features: int, answers: int) -> None:
-        super().__init__()
-        self.architecture = a = architecture
+    def __init__(self, a: Architecture, words: int, features: int, answers: int) -> None:
+        super().__init__(a, words, features, answers)  # with embed_word, W_e
         self.embed_region = nn.Linear(features + 8 * a.coordinates, a.latent_size)  # W_vf
-        self.embed_word = nn.Embedding(words, a.word_size, padding_idx=PAD)  # W_e
-        self.gru = nn.GRU(a.word_size, a.gru_size, batch_first=True)
-        self.embed_question = nn.Linear(a.gru_size, a.latent_size)  # W_qh
-        self.layers = nn.ModuleList(ReasoningLayer(a) for _ in range(a.layers))
-        self.answer = nn.Linear(a.latent_size, answers)  # W_ans
-        self.dropout = nn.Dropout(a.dropout)
-        self.register_buffer("temperature", torch.ones(()))
-        self.register_buffer("feature_mean", torch.zeros(features))
-        self.register_buffer("feature_scale", torch.ones(features))
+        self.gru = nn.GRU(a.word_size, a.recurrent_size, batch_first=True)
+        self.embed_question = nn.Linear(a.recurrent_size, a.latent_size)  # W_qh
+        layers = [ReasoningLayer(a) for _ in range(a.layers)]
+        self.layers = nn.ModuleList(layers)
+        if a.answer_head == "decoder":
+            size = a.latent_size
+            self.decoder = Decoder(a.cell, size, a.word_size, size, answers, a.dropout)
+        else:
+            self.answer = nn.Linear(a.latent_size, answers)  # W_ans
         if a.question_prior:
             self.prior = nn.Linear(a.latent_size, answers)
         if a.answer_match:
             self.match = AnswerMatch(a, features, answers)
+        # Each layer multiplies two activations, so torch's small default weights would fade out.
+        for linear in self.embed_region, self.embed_question, *(x.interact for x in layers):
+            nn.init.kaiming_normal_(linear.weight, nonlinearity="linear")
 
     def encode_question(self, words: Tensor) -> Tensor:  # (B, T) -> (B, D)
-        lengths = (words != PAD).sum(1).cpu()
-        packed = pack_padded_sequence(self.embed_word(words), lengths, True, enforce_sorted=False)
-        _, final = self.gru(packed)
+        _, final = self.gru(packed(self.embed_word(words), words))
         return F.relu(self.embed_question(self.dropout(final[0])))  # (2)
 
     def usable(self, boxes: Tensor, present: Tensor) -> Tensor:
@@ -148,10 +92,7 @@ class Network(nn.Module):
 
     def forward(self, batch: Batch) -> Output:
         a = self.architecture
-        centred = batch.features - self.feature_mean
-        if self.training and a.feature_dropout:
-            # One mask for a whole photo: its regions overlap, and would fill each other's gaps.
-            centred = centred * F.dropout(torch.ones_like(centred[:, :1]), a.feature_dropout)
+        centred = self.centred(batch.features)
         inputs = centred * self.feature_scale
         if a.coordinates:
             inputs = torch.cat([inputs, box_coordinates(batch.boxes)], -1)
@@ -163,17 +104,15 @@ class Network(nn.Module):
             query, weights = layer(queries[-1], regions, present)
             queries.append(query)
             attention.append(weights)
+        parts = {"queries": torch.stack(queries, 1), "attention": torch.stack(attention, 1)}
+        if self.decoder:
+            return self.output(batch, **parts)
 
         logits = self.answer(self.dropout(queries[-1]))  # (7), before the softmax
-        prior = self.prior(queries[0]) if a.question_prior else None
-        if prior is not None:
-            logits = logits + prior
-        stacked = torch.stack(queries, 1), torch.stack(attention, 1)
+        if a.question_prior:
+            parts["prior"] = self.prior(queries[0])
+            logits = logits + parts["prior"]
         if a.answer_match:
-            logits = logits + self.match(stacked[0], stacked[1] @ centred[batch.photo])
-        return Output(logits / self.temperature, *stacked, prior)
-
-
-def pad_words(questions: list[list[int]]) -> Tensor:
-    longest = max(map(len, questions))
-    return torch.tensor([words + [PAD] * (longest - len(words)) for words in questions])
+            attended = parts["attention"] @ centred[batch.photo]
+            logits = logits + self.match(parts["queries"], attended)
+        return self.output(batch, logits=logits, **parts)

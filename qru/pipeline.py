@@ -11,14 +11,15 @@ import torch
 from cachetools import LRUCache
 from PIL import Image
 
+from qru.answers import best_answers
 from qru.bank import Bank, Neighbour
 from qru.checkpoint import DEFAULT_MODEL, Checkpoint, load_checkpoint
 from qru.errors import QRUError
 from qru.limits import MAX_NEIGHBOURS
-from qru.network import Batch, Output, pad_words
+from qru.models.base import Batch, Output, pad_words
 from qru.photos import Photo, PhotoSource, photo_key, read_photo
 from qru.results import TOP_ANSWERS, Result, Scene
-from qru.vision.boxes import MAX_REGIONS
+from qru.vision.boxes import MAX_REGIONS, WHOLE_PHOTO
 from qru.vision.front_end import FrontEnd
 
 CACHED_PHOTOS = 32
@@ -37,18 +38,21 @@ class Model:
         self._backbone_lock = threading.Lock()
 
     def ask(self, image: PhotoSource | Scene, question: str, neighbours: int = 5) -> Result:
-        vocabulary = self.checkpoint.vocabulary
+        network, vocabulary = self.checkpoint.network, self.checkpoint.vocabulary
+        if network.task == "describe":
+            raise QRUError(f"The model {self.name} answers no questions. Use it with describe.")
         words = vocabulary.checked_words(question)
-        scene = self.look(image)
+        scene = self.look(image) if network.attends else self.whole_photo(self.look(image))
         output = self.run(scene, [words])
         queries = output.queries[0].numpy()
         return Result(
             question=" ".join(question.split()),
-            answers=self.top_answers(output.logits[0]),
+            answers=best_answers(self.checkpoint, output, TOP_ANSWERS)[0],
             unknown_words=list(dict.fromkeys(vocabulary.unknown(words))),
             attention=output.attention[0].numpy(),
             neighbours=self.neighbours(queries, neighbours),
             queries=queries,
+            gates=list(zip(words, output.gates[0].numpy(), strict=False)),
             scene=scene,
         )
 
@@ -77,6 +81,13 @@ class Model:
             return scene
         return replace(self.look(scene.photo.image), photo=scene.photo)
 
+    def whole_photo(self, scene: Scene) -> Scene:
+        """The scene with region 0 alone, even if that was removed."""
+        if scene.numbers[0] == 0:
+            return scene.without(scene.numbers[1:])
+        features = self.front_end.describe(scene.encoding, WHOLE_PHOTO)
+        return replace(scene, numbers=(0,), unit_boxes=WHOLE_PHOTO, features=features)
+
     def add_region(self, scene: Scene, box: Sequence[float]) -> Scene:
         """`box` is x0, y0, x1, y1 in pixels of the upright photo."""
         unit = (np.array([box]) / np.tile(scene.photo.size, 2)).clip(0, 1).astype(np.float32)
@@ -101,12 +112,8 @@ class Model:
             encoding = self.front_end.backbone.encode(image)
             features = self.front_end.describe(encoding, scene.unit_boxes)
         photo = replace(scene.photo, image=image)
-        return replace(scene, photo=photo, features=features, encoding=encoding)
-
-    def top_answers(self, logits: torch.Tensor) -> list[tuple[str, float]]:
-        chances, rows = logits.softmax(0).topk(min(TOP_ANSWERS, len(logits)))
-        answers = [self.checkpoint.answers[row] for row in rows.tolist()]
-        return list(zip(answers, chances.tolist(), strict=True))
+        space = self.checkpoint.features.identity
+        return replace(scene, photo=photo, features=features, encoding=encoding, space=space)
 
     def neighbours(self, queries: np.ndarray, count: int) -> list[list[Neighbour]]:
         if not 0 <= count <= MAX_NEIGHBOURS:

@@ -6,11 +6,13 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from PIL import Image
 
 from qru.bank import Neighbour
 from qru.errors import QRUError
 from qru.masks import attention_mask
-from qru.photos import Photo
+from qru.photos import Photo, crop
+from qru.question_types import question_type
 from qru.vision.boxes import area
 
 TOP_ANSWERS = 5
@@ -26,6 +28,14 @@ class Scene:
     features: np.ndarray = field(repr=False)
     encoding: Any = field(repr=False)  # the backbone's pass, from which new regions are described
     space: dict[str, Any] = field(repr=False)  # the identity of the features
+
+    @property
+    def boxes(self) -> np.ndarray:
+        """(R, 4) x0, y0, x1, y1 in pixels of the upright photo."""
+        return self.unit_boxes.astype(float) * np.tile(self.photo.size, 2)
+
+    def crop(self, number: int) -> Image.Image:
+        return crop(self.photo.image, self.unit_boxes[self.numbers.index(number)])
 
     def without(self, numbers: Iterable[int]) -> "Scene":
         removed = set(numbers)
@@ -57,16 +67,24 @@ class Result:
     attention: np.ndarray = field(repr=False)  # (L, R)
     neighbours: list[list[Neighbour]] = field(repr=False)  # before layer 1, then after each layer
     queries: np.ndarray = field(repr=False)  # (L + 1, D) q0 to qL
+    gates: list[tuple[str, np.ndarray]] = field(repr=False)  # by word, over features, not places
     scene: Scene = field(repr=False)
 
     @property
     def answer(self) -> str:
         return self.answers[0][0]
 
+    @cached_property
+    def question_type(self) -> str:
+        return question_type(self.question)
+
+    def require_attention(self) -> None:
+        if not len(self.attention):
+            raise QRUError("This model has no attention over regions, and no neighbours.")
+
     @property
     def boxes(self) -> np.ndarray:
-        """(R, 4) x0, y0, x1, y1 in pixels of the upright photo."""
-        return self.scene.unit_boxes.astype(float) * np.tile(self.scene.photo.size, 2)
+        return self.scene.boxes
 
     @cached_property
     def masks(self) -> list[np.ndarray]:
@@ -80,6 +98,7 @@ class Result:
             "question": self.question,
             "answer": self.answer,
             "answers": [list(pair) for pair in self.answers],
+            "question_type": self.question_type,
             "unknown_words": self.unknown_words,
             "size": list(self.scene.photo.size),
             "regions": list(self.scene.numbers),

@@ -62,6 +62,10 @@ def answer_key(answer: str) -> str:
     return "gray" if text == "grey" else _DIGITS.get(text, text)
 
 
+def answer_words(answer: str) -> list[str]:
+    return answer_key(answer).split()
+
+
 class Vocabulary:
     def __init__(self, words: Sequence[str]) -> None:
         self.words = list(words)

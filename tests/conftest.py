@@ -51,7 +51,10 @@ def server(trained, shapes, features, tmp_path_factory):
     from qru.ui.server import serve
 
     os.environ["GRADIO_TEMP_DIR"] = str(tmp_path_factory.mktemp("gradio"))
-    resources = Resources(compare=[str(trained)], dataset=shapes, features=features)
+    captions = shapes.with_name("captions.tsv")
+    resources = Resources(
+        compare=[str(trained)], dataset=shapes, features=features, captions=captions
+    )
     resources.dataset.wait()
     page = serve(resources)
     page.resources = resources

@@ -5,9 +5,9 @@ from PIL import Image, ImageDraw
 
 COLORS = ("red", "green", "blue")
 SMALL = [
-    "word_vectors=random", "answer_match=false", "word_size=16", "gru_size=24", "latent_size=32",
-    "attention_size=16", "batch_size=12", "epochs=12", "learning_rate=0.01", "pretrain_epochs=0",
-    "weight_decay=0.05",
+    "word_vectors=random", "answer_match=false", "word_size=16", "recurrent_size=24",
+    "latent_size=32", "attention_size=16", "batch_size=12", "epochs=12", "learning_rate=0.01",
+    "pretrain_epochs=0", "weight_decay=0.05",
 ]  # fmt: skip
 
 
@@ -20,7 +20,7 @@ def shape_photo(color, box=(40, 30, 110, 90), size=(160, 120), round_=False):
 
 def write_shapes(folder, count=24):
     """Photos 1 to `count`, named as COCO names them. Photo 20 is a validation photo."""
-    rng, rows = random.Random(0), []
+    rng, rows, captions = random.Random(0), [], ["image_id\tcaption"]
     (folder / "train2014").mkdir()
     for number in range(1, count + 1):
         color, round_ = COLORS[number % 3], number % 2 == 0
@@ -30,6 +30,8 @@ def write_shapes(folder, count=24):
         rows.append({"image": name, "question": "What color is the shape?", "answer": color})
         answer = "yes" if round_ else "no"
         rows.append({"image": name, "question": "Is it <b>round</b>?", "answer": answer})
+        captions.append(f"{number}\tA {color} {'disc' if round_ else 'square'}.")
+    (folder / "captions.tsv").write_text("\n".join(captions))
     rows.append({"image": "lost.jpg", "question": "What color is the sky?", "answer": "blue"})
     path = folder / "shapes.jsonl"
     path.write_text("".join(json.dumps(row) + "\n" for row in rows))

@@ -1,6 +1,7 @@
 """The real model, driven through the page in Chromium."""
 
 import json
+import re
 import shutil
 import subprocess
 import sys
@@ -180,6 +181,34 @@ def test_honesty_movement_comparison_and_export(page, model):
         files.append(Path(download.value.path()).read_text("utf-8"))
     assert "Q: What animal is this?" in files[0] and "Q: What color is the cat?" in files[0]
     assert json.loads(files[1])[0]["answer"] == "cat"
+
+
+def test_baselines_in_the_comparison_say_what_they_lack(page):
+    page.get_by_alt_text("Example: cat").click()
+    expect(page.locator("#result .type")).to_have_text("question type: other")
+    tab(page, "Compare")
+    page.get_by_label("Second model").click()
+    page.get_by_role("option", name="recurrent-attention").click()
+    baseline = page.locator("#compare .compared").last
+    expect(baseline).to_contain_text("no masks and no neighbours")
+    expect(baseline.locator(".gates")).to_contain_text("not over places")
+    expect(baseline.locator(".gates td:first-child")).to_have_text(["what", "animal", "is", "this"])
+
+
+def test_descriptions_gates_and_endings(page):
+    page.get_by_alt_text("Example: cat").click()
+    expect(page.locator("#result .answer")).to_have_text("cat")
+    tab(page, "Describe")
+    expect(page.locator("#describe .regions li").first).to_have_text(
+        re.compile(r"cat.*, [01]\.\d\d")
+    )
+    page.locator("#second-photo input[type=file]").set_input_files(COFFEE)
+    expect(page.locator("#describe .traces h3")).to_contain_text(["cat", "cup"])
+    words = page.locator("#describe .traces tbody tr").count()
+    expect(page.locator("#describe .strip")).to_have_count(4 * words)
+    page.get_by_label("How do captions").fill("red")
+    page.keyboard.press("Enter")
+    expect(page.locator("#endings tbody tr")).to_have_text(["disc4", "square4"])
 
 
 def test_dataset_browser(page):

@@ -10,8 +10,9 @@ import torch.nn.functional as F
 from safetensors.torch import save_file
 
 import qru
-from qru.network import Architecture, Network
-from qru.training.recipe import PRESETS
+from qru.models.base import Architecture
+from qru.network import Network
+from qru.training.recipe import preset
 from qru.training.skip_thoughts import load_skip_thoughts
 from qru.vision.boxes import WHOLE_PHOTO, iou
 from qru.vision.crops import CropBackbone, load_cnn
@@ -59,7 +60,7 @@ def test_skip_thoughts_match_their_own_arithmetic_without_unpickling(tmp_path, m
     w, table = write_skip_thoughts(tmp_path)
     for name in ("load", "loads", "Unpickler"):
         monkeypatch.setattr(pickle, name, None)
-    network = Network(Architecture(word_size=7, gru_size=9, latent_size=4), 5, 3, 2)
+    network = Network(Architecture(word_size=7, recurrent_size=9, latent_size=4), 5, 3, 2)
     load_skip_thoughts(network, ["<pad>", "<unknown>", "what", "color", "café"], tmp_path)
     h = np.zeros(9)
     for word in ("what", "color", "café"):
@@ -106,7 +107,7 @@ def test_vgg19_gives_the_second_dense_layer_of_timms_layout(tmp_path):
 
 
 def test_the_presets_are_the_papers():
-    cocoqa, vqa = PRESETS["paper-cocoqa"], PRESETS["paper-vqa"]
+    cocoqa, vqa = preset("paper-cocoqa"), preset("paper-vqa")
     assert (cocoqa.latent_size, vqa.latent_size, vqa.answers) == (1024, 2048, 1000)
     assert (vqa.optimizer, vqa.batch_size, vqa.learning_rate, vqa.side) == ("sgd", 100, 1e-3, 224)
     assert not any([vqa.residual, vqa.question_prior, vqa.answer_match, vqa.attention_loss])
@@ -122,8 +123,8 @@ def test_a_paper_preset_trains_on_resnet_crops_and_opens_on_the_page(run, tmp_pa
     status, _, errors = run(
         "train", write_shapes(tmp_path, 6), "-o", tmp_path / "m", "--preset", "paper-cocoqa",
         "--skip-thoughts", tmp_path, "--proposal-file", edges, "--features", tmp_path / "f",
-        "--set", "backbone=timm/resnet18.a1_in1k", "word_size=7", "gru_size=9", "latent_size=64",
-        "epochs=150", "learning_rate=0.03", "dropout=0.1",
+        "--set", "backbone=timm/resnet18.a1_in1k", "word_size=7", "recurrent_size=9",
+        "latent_size=64", "epochs=150", "learning_rate=0.03", "dropout=0.1",
     )  # fmt: skip
     assert status == 0, errors
     edges.unlink()  # the checkpoint has its own copy

@@ -22,8 +22,9 @@ CSV_COLUMNS = ("image", "question", "answer", "probability", "unknown_words", "e
 
 def summary(result: Result) -> str:
     lines = [result.answer, "", *(f"  {chance:6.1%}  {text}" for text, chance in result.answers)]
+    lines += ["", f"Question type: {result.question_type}"]
     if result.unknown_words:
-        lines += ["", f"Words the model does not know: {', '.join(result.unknown_words)}"]
+        lines += [f"Words the model does not know: {', '.join(result.unknown_words)}"]
     for stage, column in enumerate(result.neighbours):
         if column:
             origin = "generated" if all(n.generated for n in column) else "training"

@@ -6,9 +6,11 @@ from dataclasses import replace
 from qru.bank import Bank
 from qru.checkpoint import load_checkpoint
 from qru.data.coco import read_objects
-from qru.data.datasets import is_validation, read_dataset, read_datasets
+from qru.data.datasets import is_validation
 from qru.data.store import FeatureStore
+from qru.data.tasks import read_datasets, read_task
 from qru.evaluation import report
+from qru.evaluation.caption_report import caption_report
 from qru.evaluation.predictions import predict
 from qru.evaluation.wups import SYSTEM_WORDNET, WordNet
 from qru.files import write_atomically
@@ -17,19 +19,25 @@ from qru.indexing import build_bank
 
 def evaluate(options: Namespace) -> None:
     checkpoint = load_checkpoint(options.model)
+    task = checkpoint.network.task
     bank_file = options.bank or checkpoint.bank_file
     bank = Bank(bank_file, checkpoint) if bank_file else None
     objects = read_objects(options.boxes) if options.boxes else {}
     wordnet_folder = options.wordnet or (SYSTEM_WORDNET if SYSTEM_WORDNET.is_dir() else None)
     wordnet = WordNet(wordnet_folder) if wordnet_folder else None
-    examples = read_dataset(options.dataset, options.images, answers=not options.results)
+    examples = read_task(task, options.dataset, options.images, answers=not options.results)
     if options.validation:
         examples = [example for example in examples if is_validation(example.image)]
     spec = replace(
         checkpoint.features, proposals=options.proposals or checkpoint.features.proposals
     )
     store = FeatureStore(spec, options.features)
-    predictions = predict(checkpoint, report.with_photos(examples, store), store)
+    show = report.as_json if options.json else report.as_text
+    if task == "describe":
+        print(show(caption_report(checkpoint, examples, store, objects)))
+        return
+    usable = examples if task == "classify" else report.with_photos(examples, store)
+    predictions = predict(checkpoint, usable, store)
     if options.results:
         write_atomically(options.results, report.results_file(predictions))
     found = {
@@ -40,7 +48,7 @@ def evaluate(options: Namespace) -> None:
     if scored := [prediction for prediction in predictions if prediction.example.answer]:
         found |= report.answer_report(checkpoint, scored, store, wordnet)
         found |= report.explanation_report(checkpoint, scored, store, bank, objects)
-    print(report.as_json(found) if options.json else report.as_text(found))
+    print(show(found))
 
 
 def index(options: Namespace) -> None:

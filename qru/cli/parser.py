@@ -24,6 +24,7 @@ def build_parser() -> ArgumentParser:
     sub.add_argument(
         "--compare", action="append", default=[], metavar="MODEL", help="one more model"
     )
+    sub.add_argument("--captions", type=Path, metavar="FILE", help="count how captions end")
     sub.add_argument("--host", help="default: GRADIO_SERVER_NAME, or 127.0.0.1")
     sub.add_argument(
         "--port", type=int, help="default: GRADIO_SERVER_PORT, or the first free from 7860"
@@ -44,6 +45,17 @@ def build_parser() -> ArgumentParser:
     sub.add_argument("--layer", type=int, help="whose mask to show (default: the last)")
     sub.add_argument("--style", choices=("mask", "heat"), default="mask")
     _asking_options(sub)
+
+    sub = command("describe", "describing:describe", "describe a photo and its regions in words")
+    sub.add_argument("image", type=Path, metavar="IMAGE")
+    sub.add_argument("question", nargs="?", metavar="QUESTION", help="rank by its attention")
+    sub.add_argument("--captioner", default="captioner", help="a shipped name, a folder or Hub id")
+    sub.add_argument("--json", action="store_true", help="print the descriptions as JSON")
+    _model_options(sub, bank=False)
+
+    sub = command("endings", "describing:endings", "count the words that end certain captions")
+    sub.add_argument("captions", type=Path, metavar="CAPTIONS", help="COCO's JSON, or a table")
+    sub.add_argument("words", nargs="+", metavar="WORD", help="each caption holds all of these")
 
     sub = command("train", "training:train", "train a model; run again to resume")
     _training_options(sub)
@@ -92,8 +104,8 @@ def build_parser() -> ArgumentParser:
 
     sub = command("train-proposals", "training:train_proposals", "train the proposal head")
     _coco_photo_options(sub, "a .safetensors file")
-    sub.add_argument("--photos", type=int, default=16_000, help="use at most this many")
-    sub.add_argument("--epochs", type=int, default=2)
+    sub.add_argument("--photos", type=int, default=24_000, help="use at most this many")
+    sub.add_argument("--epochs", type=int, default=3)
 
     sub = command("download", "transfers:download", "fetch official datasets; run again to resume")
     sub.add_argument(
@@ -148,7 +160,17 @@ def _coco_photo_options(sub: ArgumentParser, output: str) -> None:
 def _training_options(sub: ArgumentParser) -> None:
     sub.add_argument("datasets", type=Path, nargs="+", metavar="DATASET", help=DATASET)
     sub.add_argument("-o", "--output", type=Path, required=True, metavar="FOLDER")
-    sub.add_argument("--preset", default="default", help="default, paper-cocoqa or paper-vqa")
+    sub.add_argument(
+        "--preset", "--model", default="default",
+        help="default, paper-cocoqa, paper-vqa, or a companion: knn, fcnn, recurrent-attention, "
+        "question-type or captioner",
+    )  # fmt: skip
+    sub.add_argument("--answer-head", choices=("softmax", "decoder"), default="softmax")
+    sub.add_argument(
+        "--question-embedding", choices=("lstm", "glove", "word2vec"), default="lstm",
+        help="for the baselines",
+    )  # fmt: skip
+    sub.add_argument("--glove", type=Path, metavar="FILE", help="such as glove.6B.300d.txt")
     sub.add_argument(
         "--set",
         action="extend",

@@ -15,6 +15,6 @@ def app(options: Namespace) -> None:
 
     resources = Resources(
         options.model, options.bank, options.compare, options.dataset, options.images,
-        options.features,
+        options.features, options.captions,
     )  # fmt: skip
     serve(resources, options.host, options.port).block_thread()

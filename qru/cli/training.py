@@ -5,29 +5,35 @@ from argparse import Namespace
 from pathlib import Path
 
 from qru import distributed
+from qru.data.captions import region_examples, training_captions
 from qru.data.coco import Objects, coco_id, read_objects
-from qru.data.datasets import is_validation, read_dataset, read_datasets, write_json_lines
+from qru.data.datasets import is_validation, read_dataset, write_json_lines
 from qru.data.store import FeatureStore
-from qru.errors import QRUError, require_choice
+from qru.data.tasks import read_datasets
+from qru.errors import QRUError
 from qru.evaluation import ablation
 from qru.files import write_atomically
 from qru.generator.generate import generate_questions
+from qru.models import network_class
 from qru.text import question_key
 from qru.training import proposals
 from qru.training import train as trainer
-from qru.training.recipe import PRESETS, Recipe
+from qru.training.initial import Materials
+from qru.training.recipe import DECODER_HEAD, Recipe, preset
 from qru.training.text_vectors import common_words
 
 EXTRA_WORDS = 6000
 
 
-def _prepare(options: Namespace) -> tuple[Recipe, FeatureStore, trainer.Materials]:
-    require_choice("preset", options.preset, PRESETS)
-    recipe = PRESETS[options.preset].with_settings(options.set)
-    materials = trainer.Materials(
+def _prepare(options: Namespace) -> tuple[Recipe, FeatureStore, Materials]:
+    head = DECODER_HEAD if options.answer_head == "decoder" else ()
+    embedding = f"question_embedding={options.question_embedding}"
+    recipe = preset(options.preset).with_settings([*head, embedding, *options.set])
+    materials = Materials(
         read_objects(options.boxes) if options.boxes else {},
         common_words(options.words, EXTRA_WORDS),
         options.skip_thoughts,
+        options.glove,
     )
     spec = trainer.feature_spec(recipe, options.backbone_file, options.proposal_file)
     return recipe, FeatureStore(spec, options.features), materials
@@ -36,7 +42,11 @@ def _prepare(options: Namespace) -> tuple[Recipe, FeatureStore, trainer.Material
 def train(options: Namespace) -> None:
     distributed.join()
     recipe, store, materials = _prepare(options)
-    examples = read_datasets(options.datasets, options.images)
+    task = network_class(recipe.model).task
+    examples = read_datasets(options.datasets, options.images, task)
+    if task == "describe":
+        examples = training_captions(examples)
+        examples += region_examples(examples, materials.objects)
     trainer.train(
         examples,
         recipe,
@@ -49,6 +59,8 @@ def train(options: Namespace) -> None:
 
 def ablate(options: Namespace) -> None:
     recipe, store, materials = _prepare(options)
+    if recipe.model != "qru":
+        raise QRUError("The paper's ablations are variants of QRU. Choose one of its presets.")
     variants = ablation.paper_variants(recipe)
     variants |= {text: recipe.with_settings(text.split(",")) for text in options.variant}
     if len({(v.backbone, v.side, v.proposals) for v in variants.values()}) > 1:
@@ -74,7 +86,7 @@ def _training_photos(options: Namespace) -> dict[Path, Objects]:
 
 
 def generate(options: Namespace) -> None:
-    spec = trainer.feature_spec(PRESETS["default"], proposal_file=options.proposal_file)
+    spec = trainer.feature_spec(preset("default"), proposal_file=options.proposal_file)
     known = (e for path in options.avoid for e in read_dataset(path, answers=False))
     examples = generate_questions(
         _training_photos(options),
@@ -91,4 +103,4 @@ def train_proposals(options: Namespace) -> None:
     photos = _training_photos(options)
     chosen = random.Random(0).sample(list(photos), min(options.photos, len(photos)))
     boxes = {path: photos[path].boxes for path in chosen}
-    proposals.train_proposals(boxes, PRESETS["default"].side, options.epochs, options.output)
+    proposals.train_proposals(boxes, preset("default").side, options.epochs, options.output)

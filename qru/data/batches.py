@@ -9,12 +9,14 @@ from tqdm import tqdm
 
 from qru.data.datasets import Example
 from qru.data.store import FeatureStore
-from qru.network import Batch, pad_words
+from qru.models.base import Batch, pad_words, without_photos
 from qru.text import Vocabulary, tokenize
 from qru.vision.boxes import MAX_REGIONS
 
 
 def make_batch(store: FeatureStore, photos: Sequence[Path], words: list[list[int]]) -> Batch:
+    if not photos:
+        return without_photos(pad_words(words))
     position = {photo: index for index, photo in enumerate(dict.fromkeys(photos))}
     records = store.read(list(position))
     return Batch(

@@ -125,6 +125,10 @@ def read_objects(path: Path) -> dict[int, Objects]:
     }
 
 
+def is_rare(objects: Objects) -> bool:
+    return photo_group(objects) != "people, vehicles, pets"
+
+
 def photo_group(objects: Objects) -> str:
     """Sets apart the kinds of photo that hold no person, vehicle or pet."""
     kinds = set(objects.kinds)

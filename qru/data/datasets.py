@@ -1,7 +1,6 @@
 """Reads COCO-QA folders, official VQA files, and tables of image, question, answer."""
 
 import json
-import logging
 import zlib
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
@@ -14,8 +13,6 @@ from qru.data.coco import coco_id
 from qru.data.tables import Row, file_kind, open_text, read_rows
 from qru.errors import QRUError
 from qru.text import answer_key
-
-log = logging.getLogger(__name__)
 
 COCOQA_TYPES = {"0": "object", "1": "number", "2": "color", "3": "location"}
 COCO_SPLITS = ("train2014", "val2014", "test2015")
@@ -89,16 +86,6 @@ def read_dataset(path: Path, images: Path | None = None, answers: bool = True) -
         examples = [_table_example(path, *row, finder) for row in read_rows(path, required)]
     if not examples:
         raise QRUError(f"{path} holds no questions.")
-    return examples
-
-
-def read_datasets(paths: Iterable[Path], images: Path | None = None) -> list[Example]:
-    examples: list[Example] = []
-    for path in paths:
-        found = read_dataset(path, images)
-        missing = sum(example.photo is None for example in found)
-        log.info("%s: %d questions, of which %d have no photo.", path, len(found), missing)
-        examples += found
     return examples
 
 

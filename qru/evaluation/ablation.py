@@ -13,8 +13,9 @@ from qru.evaluation.explanations import pointing
 from qru.evaluation.predictions import predict
 from qru.evaluation.report import with_photos
 from qru.evaluation.scores import Score, score_by
+from qru.training.initial import Materials
 from qru.training.recipe import Recipe
-from qru.training.train import Materials, train
+from qru.training.train import train
 
 COLUMNS = ("all", *COCOQA_TYPES.values())
 PAPER_VARIANTS: dict[str, dict[str, Any]] = {

@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from tqdm import tqdm
 
+from qru.answers import answer_chances, best_answers
 from qru.bank import Bank
 from qru.checkpoint import Checkpoint
 from qru.data.batches import batches_in_order
@@ -16,7 +17,7 @@ from qru.data.store import FeatureStore
 from qru.evaluation.predictions import Prediction
 from qru.evaluation.scores import Score, mean_score
 from qru.masks import attention_mask
-from qru.network import Batch
+from qru.models.base import Batch
 from qru.results import stage_name
 from qru.text import question_key
 from qru.vision.boxes import area
@@ -72,7 +73,7 @@ def faithfulness(
             shared.words, shared.features[own], shared.boxes[own], shared.present[own], rows
         )
         output = checkpoint.network(batch)
-        before, answer = output.logits.softmax(1).max(1)
+        answers, chances = zip(*(r[0] for r in best_answers(checkpoint, output, 1)), strict=True)
         removable = batch.present.sum(1) > 1
         chosen = {
             "top": output.attention[:, -1].argmax(1),
@@ -81,8 +82,9 @@ def faithfulness(
         for name, region in chosen.items():
             present = batch.present.clone()
             present[rows[removable], region[removable]] = False
-            after = checkpoint.network(batch._replace(present=present)).logits.softmax(1)
-            drops[name] += (before - after[rows, answer])[removable].tolist()
+            without = checkpoint.network(batch._replace(present=present))
+            after = answer_chances(checkpoint, without, rows.tolist(), answers)
+            drops[name] += (torch.tensor(chances) - after)[removable].tolist()
     top, random = (100 * float(np.mean(values or [0])) for values in drops.values())
     return {
         "points lost without the top region": top,

@@ -3,10 +3,12 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
 import torch
 
+from qru.answers import answer_chances, best_answers
 from qru.checkpoint import Checkpoint
 from qru.data.batches import batches_in_order
 from qru.data.datasets import Example
@@ -31,18 +33,17 @@ def predict(
     checkpoint: Checkpoint, examples: Sequence[Example], store: FeatureStore
 ) -> list[Prediction]:
     """Every example must have its photo in the store. Multiple choice picks among the options."""
-    rows = {answer_key(answer): row for row, answer in enumerate(checkpoint.answers)}
     pending, predictions = iter(examples), []
     for batch in batches_in_order(examples, checkpoint.vocabulary, store, "Answering"):
         output = checkpoint.network(batch)
-        both = output.logits.softmax(1).numpy(), output.attention.numpy()
-        for chances, attention, example in zip(*both, pending, strict=False):
-            options = {
-                choice: chances[rows[key]] if (key := answer_key(choice)) in rows else 0.0
-                for choice in example.choices
-            } or {checkpoint.answers[chances.argmax()]: chances.max()}
-            answer = max(options, key=options.__getitem__)
-            predictions.append(Prediction(example, answer, float(options[answer]), attention))
+        part = list(islice(pending, len(batch.words)))
+        best = [ranked[0] for ranked in best_answers(checkpoint, output, 1)]
+        if options := [(row, choice) for row, e in enumerate(part) for choice in e.choices]:
+            chances = answer_chances(checkpoint, output, *zip(*options, strict=True)).tolist()
+            for chance, (row, choice) in sorted(zip(chances, options, strict=True)):
+                best[row] = choice, chance
+        for example, answer, attention in zip(part, best, output.attention.numpy(), strict=True):
+            predictions.append(Prediction(example, *answer, attention))
     return predictions
 
 

@@ -46,12 +46,14 @@ def answer_report(
     store: FeatureStore,
     wordnet: WordNet | None,
 ) -> Report:
-    shuffled = predict(checkpoint, shuffle_photos([p.example for p in predictions]), store)
     report: Report = {
         "accuracy (top-answer match)": score_by(predictions),
-        "accuracy with photos shuffled": mean_score(p.right for p in shuffled),
         "calibration error (points)": calibration_error(predictions),
     }
+    if checkpoint.network.task == "classify":
+        return report
+    shuffled = predict(checkpoint, shuffle_photos([p.example for p in predictions]), store)
+    report["accuracy with photos shuffled"] = mean_score(p.right for p in shuffled)
     if voted := [p for p in predictions if p.example.votes]:
         official = score_by(voted, value=lambda p: vqa_score(p.answer, p.example.votes))
         report["official VQA score"] = official
@@ -75,6 +77,8 @@ def explanation_report(
         known = explanations.objects_of(prediction.example, objects)
         return photo_group(known) if known else "no boxes"
 
+    if not checkpoint.network.attends:
+        return {}
     examples = [prediction.example for prediction in predictions]
     report: Report = {"faithfulness": explanations.faithfulness(checkpoint, examples, store)}
     if not objects:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from tqdm import tqdm
 
-from qru.data.coco import Objects, photo_group
+from qru.data.coco import Objects, is_rare
 from qru.data.datasets import Box, Example
 from qru.data.store import FeatureStore
 from qru.generator.facts import Thing, visible_things
@@ -72,8 +72,7 @@ def generate_questions(
         drafts = [draft for draft in drafts if question_key(draft.question) not in avoid]
         # Yes/no drafts far outnumber the rest, so they are drawn less readily.
         drafts.sort(key=lambda draft: rng.expovariate(0.25 if draft.topic else 1))
-        common = photo_group(objects) == "people, vehicles, pets"
-        wanted = int(per_photo * (1 if common else RARE_PHOTO_FACTOR) + rng.random())
+        wanted = int(per_photo * (RARE_PHOTO_FACTOR if is_rare(objects) else 1) + rng.random())
         chosen += [(photo, draft) for draft in drafts[:wanted]]
     rng.shuffle(chosen)
     return [

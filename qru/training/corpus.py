@@ -8,10 +8,11 @@ from pathlib import Path
 
 import numpy as np
 
-from qru.data.coco import CLASSES, Objects, coco_id, named_classes
-from qru.data.datasets import Example
+from qru.data.coco import CLASSES, Objects, coco_id, is_rare, named_classes
+from qru.data.datasets import Example, commonest_answers
 from qru.data.store import FeatureStore
-from qru.text import SPECIAL_WORDS, Vocabulary, answer_key, tokenize
+from qru.text import SPECIAL_WORDS, Vocabulary, answer_key, answer_words, tokenize
+from qru.training.recipe import Recipe
 from qru.vision.boxes import MAX_REGIONS, area, intersection, iou
 
 
@@ -20,19 +21,29 @@ class Item:
     photo: Path | None
     words: list[int]
     answers: dict[int, float]  # sums to 1
+    spelled: list[int]  # the answer's words, in place of `answers`, for a decoder
     focus: np.ndarray  # (2, R) how well each region shows the subject, and the answer
     objects: list[int]  # the photo's classes, where known
+    rare: bool  # a room, food or a wild animal, of which the training photos hold few
 
 
 NO_FOCUS = np.zeros((2, MAX_REGIONS), np.float16)
 
 
-def build_vocabulary(examples: Sequence[Example], extra: Sequence[str]) -> Vocabulary:
+def build_vocabulary(examples: Sequence[Example], limit: int, extra: Sequence[str]) -> Vocabulary:
     counts = Counter(word for example in examples for word in tokenize(example.question))
     # In a large dataset, a word seen once is mostly a typing error.
     least = 2 if len(examples) > 50_000 else 1
-    seen = [word for word, count in counts.most_common() if count >= least]
+    seen = [word for word, count in counts.most_common(limit or None) if count >= least]
     return Vocabulary(list(dict.fromkeys([*SPECIAL_WORDS, *seen, *extra])))
+
+
+def answer_list(examples: Sequence[Example], recipe: Recipe) -> list[str]:
+    if recipe.answer_head == "softmax":
+        return commonest_answers(examples, recipe.answers or len(examples))
+    counts = Counter(word for example in examples for word in answer_words(example.answer))
+    commonest = (word for word, _ in counts.most_common(recipe.answers or None))
+    return list(dict.fromkeys([*SPECIAL_WORDS, *commonest]))
 
 
 def without_repeats(examples: Sequence[Example]) -> list[Example]:
@@ -77,26 +88,35 @@ def make_items(
     answers: Sequence[str],
     store: FeatureStore,
     objects: dict[int, Objects],
-    soft_targets: bool,
+    recipe: Recipe,
+    for_training: bool = True,
 ) -> list[Item]:
-    """One item for each example that has an answer in the list."""
-    key = cache(answer_key)
+    """One item for each example that the network can learn from."""
+    key, spelling, decodes = cache(answer_key), Vocabulary(answers), recipe.answer_head == "decoder"
+    soft_targets = recipe.soft_targets and for_training
+    rare = cache(lambda number: number in objects and is_rare(objects[number]))
     index = {key(answer): row for row, answer in enumerate(answers)}
     class_index = {kind: row for row, kind in enumerate(CLASSES)}
     items = []
     for example in examples:
         given = example.votes if soft_targets and example.votes else [example.answer]
         votes = Counter(index[key(vote)] for vote in given if key(vote) in index)
-        if votes.total() < 0.3 * len(given):
+        if votes.total() < 0.3 * len(given) and not decodes:
             continue
         words = tokenize(example.question)
-        photo, focus, present = None, NO_FOCUS, []
+        photo, number, focus, present = None, None, NO_FOCUS, []
         if example.photo and example.photo in store:
-            photo, known = example.photo, objects.get(coco_id(example.photo) or -1)
+            photo, number = example.photo, coco_id(example.photo)
+            known = objects.get(number or -1)
             focus = _focus(example, " ".join(words), store.boxes(photo), known)
             present = [class_index[kind] for kind in set(known.kinds)] if known else []
+        if example.kind == "region" and not example.question and focus[0].argmax() == 0:
+            continue  # no proposal shows the object that the phrase is about
+        spelled = spelling.encode(answer_words(example.answer)) if decodes else []
         shares = {row: count / votes.total() for row, count in votes.items()}
-        items.append(Item(photo, vocabulary.encode(words), shares, focus, present))
+        items.append(
+            Item(photo, vocabulary.encode(words), shares, spelled, focus, present, rare(number))
+        )
     return items
 
 

@@ -4,7 +4,6 @@ import json
 import logging
 import math
 import time
-from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
@@ -19,7 +18,7 @@ from qru import distributed
 from qru.errors import QRUError
 from qru.files import require_format, write_atomically
 from qru.training.corpus import Item, shuffled_batches
-from qru.training.objective import Objective, answer_targets, item_batch
+from qru.training.objective import Objective
 
 log = logging.getLogger(__name__)
 
@@ -47,15 +46,6 @@ class Progress:
         return improved
 
 
-@torch.no_grad()
-def validation_logits(objective: Objective, items: Sequence[Item]) -> tuple[Tensor, Tensor]:
-    network = objective.network.eval()
-    parts = (items[start : start + 256] for start in range(0, len(items), 256))
-    batches = (item_batch(part, objective.store).to(network.temperature.device) for part in parts)
-    logits = torch.cat([network(batch).logits.cpu() for batch in batches])
-    return logits, answer_targets(items, logits.shape[1])
-
-
 class TrainingLoop:
     def __init__(self, objective: Objective, state_file: Path, run_id: str) -> None:
         self.objective, self.recipe = objective, objective.recipe
@@ -81,11 +71,12 @@ class TrainingLoop:
                 objective, broadcast_buffers=False, find_unused_parameters=True
             )
 
-    def run(self, paired: list[Item], photoless: list[Item], validation: list[Item]) -> None:
+    def run(self, lessons: list[Item], photoless: list[Item], validation: list[Item]) -> None:
         """Leaves the network at its best epoch, or at its last without validation questions."""
         progress = self.progress
+        lessons = lessons + [item for item in lessons if item.rare] * self.recipe.rare_repeats
         while progress.epoch < self.recipe.epochs and progress.rate_drops <= RATE_DROPS:
-            self._train_epoch(photoless if progress.epoch < 0 else paired)
+            self._train_epoch(lessons, photoless)
             if progress.epoch >= 0 and validation:
                 self._validate(validation)
             progress.epoch, progress.step = progress.epoch + 1, 0
@@ -93,12 +84,23 @@ class TrainingLoop:
         if self.best:
             self.objective.network.load_state_dict(self.best)
 
-    def _train_epoch(self, items: list[Item]) -> None:
+    def _batches(
+        self, lessons: list[Item], photoless: list[Item], rng: np.random.Generator
+    ) -> list[list[Item]]:
+        recipe = self.recipe
+        alone = shuffled_batches(photoless, recipe.batch_size, 1, rng)
+        if self.progress.epoch < 0:
+            return alone
+        batches = shuffled_batches(lessons, recipe.batch_size, recipe.questions_per_photo, rng)
+        batches += alone[: int(recipe.rehearsal * len(alone))]
+        return [batches[row] for row in rng.permutation(len(batches))]
+
+    def _train_epoch(self, lessons: list[Item], photoless: list[Item]) -> None:
         recipe, progress = self.recipe, self.progress
         pretraining = progress.epoch < 0
         seed = [recipe.seed, progress.epoch + recipe.pretrain_epochs]
-        rng = np.random.default_rng(seed)
-        batches = shuffled_batches(items, recipe.batch_size, recipe.questions_per_photo, rng)
+        batches = self._batches(lessons, photoless, np.random.default_rng(seed))
+        device = self.objective.network.temperature.device.type
         label = "Questions alone" if pretraining else f"Epoch {progress.epoch + 1}/{recipe.epochs}"
         rank, saved = distributed.rank(), time.monotonic()
         self.module.train()
@@ -109,7 +111,8 @@ class TrainingLoop:
             torch.manual_seed(np.random.default_rng([*seed, progress.step, rank]).integers(2**31))
             for group in self.optimizer.param_groups:
                 group["lr"] = self._rate(progress.epoch + (progress.step + 0.5) / len(batches))
-            loss = self.module(batch[rank :: distributed.world_size()] or batch, pretraining)
+            with torch.autocast(device, torch.bfloat16, enabled=recipe.bfloat16):
+                loss = self.module(batch[rank :: distributed.world_size()] or batch)
             self.optimizer.zero_grad()
             loss.backward()
             nn.utils.clip_grad_norm_(self.objective.parameters(), recipe.clip_norm)
@@ -128,8 +131,7 @@ class TrainingLoop:
         return peak * min(done / 0.03, math.cos(done * math.pi / 2) ** 2)
 
     def _validate(self, items: list[Item]) -> None:
-        logits, targets = validation_logits(self.objective, items)
-        accuracy = distributed.agreed(float((logits.argmax(1) == targets.argmax(1)).float().mean()))
+        accuracy = distributed.agreed(self.objective.accuracy(items))
         log.info("Validation accuracy %.2f%% on %d questions.", 100 * accuracy, len(items))
         if self.progress.record(accuracy, drop_on_plateau=self.recipe.optimizer == "sgd"):
             self.best = {k: v.clone() for k, v in self.objective.network.state_dict().items()}

@@ -1,6 +1,6 @@
 """The training loss: the paper's cross-entropy, plus the optional terms of a recipe."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import torch
@@ -10,7 +10,9 @@ from torch import Tensor, nn
 from qru.data.batches import make_batch
 from qru.data.coco import CLASSES
 from qru.data.store import FeatureStore
-from qru.network import Batch, Network, pad_words
+from qru.models.base import BaseNetwork, Batch, Output, pad_words
+from qru.models.decoder import Decoder
+from qru.network import Network
 from qru.text import PAD, UNKNOWN
 from qru.training.corpus import Item
 from qru.training.recipe import Recipe
@@ -31,31 +33,69 @@ def answer_targets(items: Sequence[Item], answers: int) -> Tensor:
 
 
 class Objective(nn.Module):
-    def __init__(self, network: Network, recipe: Recipe, store: FeatureStore) -> None:
+    def __init__(self, network: BaseNetwork, recipe: Recipe, store: FeatureStore) -> None:
         super().__init__()
         self.network, self.recipe, self.store = network, recipe, store
         self.name_objects = nn.Linear(recipe.latent_size, len(CLASSES), bias=False)
 
-    def forward(self, items: Sequence[Item], question_only: bool) -> Tensor:
+    def forward(self, items: Sequence[Item]) -> Tensor:
         network, recipe = self.network, self.recipe
-        device = network.temperature.device
-        targets = answer_targets(items, network.answer.out_features).to(device)
-        if question_only:
-            words = self._drop_words(pad_words([item.words for item in items])).to(device)
-            return F.cross_entropy(network.prior(network.encode_question(words)), targets)
-        batch = item_batch(items, self.store)
-        output = network(batch._replace(words=self._drop_words(batch.words)).to(device))
-        loss = F.cross_entropy(output.logits, targets)
-        if output.prior is not None:
-            loss = loss + PRIOR_LOSS * F.cross_entropy(output.prior, targets)
+        batch = self._batch(items)
+        batch = batch._replace(words=self._drop_words(batch.words))
+        if isinstance(network, Network) and not items[0].photo:
+            return self._surprise(network.prior(network.encode_question(batch.words)), items)
+        output = network(batch)
+        if network.decoder:
+            loss = -self._decode(network.decoder, output, items)[0].mean()
+        else:
+            loss = self._surprise(output.logits, items)
+        if recipe.question_prior:
+            loss = loss + PRIOR_LOSS * self._surprise(output.prior, items)
         if recipe.attention_loss and recipe.pooling == "weighted":
             loss = loss + recipe.attention_loss * self._attention_loss(items, output.attention)
         if recipe.object_loss:
             loss = loss + recipe.object_loss * self._object_loss(items, output.queries[:, -1])
         return loss
 
+    @torch.no_grad()
+    def accuracy(self, items: Sequence[Item]) -> float:
+        """The share of right answers or, for a decoder, of right next words."""
+        if decoder := self.network.decoder:
+            parts = (self._decode(decoder, *pair)[1] for pair in self._outputs(items))
+            return float(torch.cat(list(parts)).mean())
+        logits, targets = self.logits_and_targets(items)
+        return float((logits.argmax(1) == targets.argmax(1)).float().mean())
+
+    @torch.no_grad()
+    def logits_and_targets(self, items: Sequence[Item]) -> tuple[Tensor, Tensor]:
+        logits = torch.cat([output.logits.cpu() for output, _ in self._outputs(items)])
+        return logits, answer_targets(items, logits.shape[1])
+
+    def _outputs(self, items: Sequence[Item]) -> Iterator[tuple[Output, Sequence[Item]]]:
+        for start in range(0, len(items), 256):
+            part = items[start : start + 256]
+            yield self.network.eval()(self._batch(part)), part
+
+    def _batch(self, items: Sequence[Item]) -> Batch:
+        batch = item_batch(items, self.store)
+        if self.network.task == "describe":
+            regions = [item.focus[0].argmax() for item in items]
+            batch = batch.one_region_each(torch.tensor(regions))
+        return batch.to(self.network.temperature.device)
+
+    def _surprise(self, logits: Tensor, items: Sequence[Item]) -> Tensor:
+        return F.cross_entropy(logits, answer_targets(items, logits.shape[1]).to(logits.device))
+
+    def _decode(
+        self, decoder: Decoder, output: Output, items: Sequence[Item]
+    ) -> tuple[Tensor, Tensor]:
+        start = output.queries[:, -1]
+        return decoder(start, pad_words([item.spelled for item in items]).to(start.device))
+
     def _drop_words(self, words: Tensor) -> Tensor:
-        dropped = (torch.rand(words.shape) < self.recipe.word_dropout) & (words != PAD)
+        dropped = (torch.rand(words.shape, device=words.device) < self.recipe.word_dropout) & (
+            words != PAD
+        )
         return words.masked_fill(dropped, UNKNOWN)
 
     def _attention_loss(self, items: Sequence[Item], attention: Tensor) -> Tensor:

@@ -9,6 +9,8 @@ import numpy as np
 from markupsafe import Markup
 from PIL import Image
 
+from qru.drawing import heat_image
+
 _VOID = ("img", "br")
 
 
@@ -48,6 +50,13 @@ def picture(image: Image.Image, alt: str, side: int | None = None) -> Markup:
     return tag(
         "img", src=source, alt=alt, width=image.width, height=image.height, draggable="false"
     )
+
+
+def strip(values: np.ndarray, alt: str) -> Markup:
+    """Values in 0..1 as a row of coloured stripes."""
+    buffer = io.BytesIO()
+    heat_image(values.clip(0, 1)[None]).save(buffer, "PNG")
+    return tag("img.strip", src=data_url(buffer.getvalue(), "image/png"), alt=alt)
 
 
 def framed(image: Image.Image, alt: str, *overlays: object, **attributes: object) -> Markup:

@@ -5,10 +5,13 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from qru.checkpoint import DEFAULT_MODEL, shipped_models
+from qru.data.captions import read_captions, training_captions
 from qru.data.datasets import PhotoFinder
-from qru.errors import require_choice
+from qru.errors import QRUError, require_choice
 from qru.evaluation.browsing import ScoredDataset
 from qru.pipeline import Model, load
+
+NOT_ANSWERING = ("captioner", "question-type")
 
 
 class Resources:
@@ -20,13 +23,18 @@ class Resources:
         dataset: Path | None = None,
         images: Path | None = None,
         features: Path | None = None,
+        captions: Path | None = None,
     ) -> None:
         self.model = load(model, bank)
+        if not self.model.checkpoint.network.attends:
+            raise QRUError(f"The page is built around a QRU model. Use --compare {model}.")
         self._models = {self.model.name: self.model}
         for source in compare:
             other = load(source, beside=self.model)
             self._models[source if other.name in self._models else other.name] = other
-        self.model_names = list(dict.fromkeys([*self._models, *shipped_models()]))
+        self._names = list(dict.fromkeys([*self._models, *shipped_models()]))
+        self.answering_models = [name for name in self._names if name not in NOT_ANSWERING]
+        self.captions = training_captions(read_captions(captions)) if captions else []
         self._lock = threading.Lock()
         self.dataset = ScoredDataset(self.model, dataset, images, features) if dataset else None
         home = dataset or images
@@ -34,7 +42,7 @@ class Resources:
 
     def named(self, name: str) -> Model:
         """Shipped models load on first use."""
-        require_choice("model", name, self.model_names)
+        require_choice("model", name, self._names)
         with self._lock:
             if name not in self._models:
                 self._models[name] = load(name, beside=self.model)

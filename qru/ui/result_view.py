@@ -14,6 +14,7 @@ from qru.errors import QRUError
 from qru.photos import read_photo
 from qru.results import Result, stage_name
 from qru.text import tokenize
+from qru.ui.describe_views import word_gates
 from qru.ui.markup import bar, framed, note, outline, picture, tag
 from qru.ui.sessions import View
 
@@ -27,6 +28,12 @@ WELCOME = tag(
 
 
 def result_view(result: Result, view: View, photos: PhotoFinder | None) -> Markup:
+    if not len(result.attention):
+        lacking = note(
+            "This model sees the photo as one vector. It has no masks and no neighbours."
+        )
+        gates = word_gates(result.gates) if result.gates else None
+        return tag("div.result", tag("div.columns", answer_card(result), gates), lacking)
     stages = range(len(result.neighbours))
     everyone = [neighbour for column in result.neighbours for neighbour in column]
     origin = "generated training" if all(n.generated for n in everyone) else "training"
@@ -56,7 +63,11 @@ def answer_card(result: Result) -> Markup:
     return tag(
         "section",
         tag("h3.asked", result.question),
-        tag("p.answer", result.answer, role="status"),
+        tag(
+            "div.verdict",
+            tag("p.answer", result.answer, role="status"),
+            tag("p.note.type", f"question type: {result.question_type}"),
+        ),
         probabilities(result.answers),
         tag("p.unknown", unknown) if result.unknown_words else None,
     )

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import gradio as gr
@@ -11,6 +12,7 @@ from qru.errors import QRUError, describe
 from qru.files import bundled
 from qru.ui import analysis_views
 from qru.ui.dataset_tab import DatasetTab
+from qru.ui.describe_views import describe_view, endings_view
 from qru.ui.export import export_view
 from qru.ui.first_screen import FirstScreen
 from qru.ui.markup import note, tag
@@ -39,6 +41,8 @@ class Workbench:
                 self._area("movement", partial(analysis_views.movement_view, photos=photos))
             with self._tab("Compare"):
                 self._compare()
+            with self._tab("Describe"):
+                self._describe()
             with self._tab("Export"):
                 self._export()
             with self._tab("Dataset") as tab:
@@ -93,7 +97,7 @@ class Workbench:
 
     def _compare(self) -> None:
         resources = self.wiring.resources
-        names = resources.model_names
+        names = resources.answering_models
 
         def view(session: Session, *chosen: str) -> str:
             question, scene, sections = session.answered.question, session.scene, []
@@ -108,6 +112,35 @@ class Workbench:
             first = gr.Dropdown(names, value=names[0], label="First model")
             second = gr.Dropdown(names, value=names[min(1, len(names) - 1)], label="Second model")
         self._area("compare", view, first, second)
+
+    def _describe(self) -> None:
+        resources = self.wiring.resources
+
+        def view(session: Session, second: Path | None) -> str:
+            return describe_view(session, resources.named("captioner"), second)
+
+        second = gr.Image(
+            label="Second photo", sources=["upload", "clipboard"], type="filepath", height=200,
+            buttons=[], elem_id="second-photo", alt_text="Your second photo", render=False,
+        )  # fmt: skip
+        self._area("describe", view, second)
+        with gr.Row():
+            second.render()
+            with gr.Column():
+                self._endings()
+
+    def _endings(self) -> None:
+        if not (captions := self.wiring.resources.captions):
+            panel("endings", note("To count how captions end, start with: qru app --captions FILE"))
+            return
+        words = gr.Textbox(
+            label="How do captions with these words end?", placeholder="dog frisbee", max_lines=1,
+            submit_btn="Count",
+        )  # fmt: skip
+        area = panel("endings")
+        self.wiring.on(
+            [words.submit], lambda _, text: {area: endings_view(captions, text)}, [words], [area]
+        )
 
     def _export(self) -> None:
         layouts = [

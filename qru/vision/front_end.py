@@ -14,15 +14,16 @@ from qru.files import file_digest
 from qru.hub import hub_file
 from qru.vision import siglip
 from qru.vision.backbones import Backbone, OnePassBackbone
-from qru.vision.boxes import with_whole_photo
+from qru.vision.boxes import WHOLE_PHOTO, with_whole_photo
 from qru.vision.proposal_head import LearnedProposals
 
 CROP_BACKBONES = {
+    "timm/vgg16.tv_in1k": "vgg16",
     "timm/vgg19.tv_in1k": "vgg19",
     "timm/resnet18.a1_in1k": "resnet18",
     "timm/resnet50.a1_in1k": "resnet50",
 }
-PROPOSAL_METHODS = ("learned", "edge-boxes", "structured-edge-boxes")
+PROPOSAL_METHODS = ("learned", "edge-boxes", "structured-edge-boxes", "none")
 Proposer = Callable[[Image.Image, Any], np.ndarray]
 
 
@@ -31,7 +32,7 @@ class FeatureSpec:
     """All that decides a photo's boxes and features."""
 
     backbone: str = siglip.NAME
-    side: int = 176
+    side: int = 224
     proposals: str = "learned"
     backbone_file: Path | None = None  # a CNN's weights, in place of the Hub's
     proposal_file: Path | None = None  # the proposal head, or OpenCV's structured-edge model
@@ -58,7 +59,7 @@ class FeatureSpec:
         return self.backbone_file or hub_file(self.backbone, "model.safetensors")
 
     def proposal_weights(self) -> Path | None:
-        if self.proposals == "edge-boxes":
+        if self.proposals in ("edge-boxes", "none"):
             return None
         if self.proposal_file is None:
             raise QRUError(f"The proposals {self.proposals!r} need a file: pass --proposal-file.")
@@ -101,6 +102,8 @@ def _load_backbone(spec: FeatureSpec) -> Backbone:
 
 
 def _load_proposer(method: str, file: Path | None) -> Proposer:
+    if method == "none":
+        return lambda image, encoding: WHOLE_PHOTO[:0]
     if method == "learned" and file:
         return LearnedProposals(file)
     from qru.vision.edge_boxes import EdgeBoxes  # so is OpenCV
