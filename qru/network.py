@@ -96,7 +96,8 @@ class Network(BaseNetwork):
         inputs = centred * self.feature_scale
         if a.coordinates:
             inputs = torch.cat([inputs, box_coordinates(batch.boxes)], -1)
-        regions = self.dropout(F.relu(self.embed_region(inputs)))[batch.photo]  # (1) (B, R, D)
+        regions = self.dropout(F.relu(self.embed_region(inputs)))  # (1) (P, R, D)
+        regions = regions.index_select(0, batch.photo)  # (B, R, D); quicker than indexing
         present = self.usable(batch.boxes, batch.present)[batch.photo]
 
         queries, attention = [self.encode_question(batch.words)], []
@@ -113,6 +114,6 @@ class Network(BaseNetwork):
             parts["prior"] = self.prior(queries[0])
             logits = logits + parts["prior"]
         if a.answer_match:
-            attended = parts["attention"] @ centred[batch.photo]
+            attended = parts["attention"] @ centred.to(regions).index_select(0, batch.photo)
             logits = logits + self.match(parts["queries"], attended)
         return self.output(batch, logits=logits, **parts)

@@ -22,7 +22,7 @@ def small_decoder(cell, seed):
     return decoding.Decoder(cell, 3, 4, 5, words=4, dropout=0).eval().requires_grad_(False)
 
 
-@pytest.mark.parametrize(("cell", "seed"), itertools.product(["lstm", "rnn"], range(3)))
+@pytest.mark.parametrize(("cell", "seed"), list(itertools.product(["lstm", "rnn"], range(3))))
 def test_a_wide_beam_agrees_with_scoring_every_sequence(cell, seed, monkeypatch):
     monkeypatch.setattr(decoding, "LONGEST", 4)
     decoder, starts = small_decoder(cell, seed), torch.randn(2, 3)

@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from qru.data.coco import CLASSES, Objects, named_classes
+from qru.data.datasets import read_dataset
 from qru.generator.facts import Thing, relation, visible_things
 from qru.generator.generate import balance_yes_no
 from qru.generator.phrasing import Draft, Writer
@@ -50,6 +51,25 @@ def test_yes_and_no_are_balanced_for_each_topic(pairs):
     for topic in ("dog", "cat"):
         most = min(pairs.count((topic, "yes")), pairs.count((topic, "no")))
         assert kept[topic, "yes"] == kept[topic, "no"] == most
+
+
+def test_a_teacher_labels_everyday_questions(run, shapes, features, tmp_path, model):
+    rows = "".join(f"{n}\t0\t0.5\t0.5\t0.4\t0.4\n" for n in (3, 20))
+    (tmp_path / "boxes.tsv").write_text("image_id\tclass\tcx\tcy\tw\th\n" + rows)
+    options = ["--boxes", tmp_path / "boxes.tsv", "--features", features, "--per-photo", 20]
+    run(
+        "generate",
+        shapes.parent / "train2014",
+        *options,
+        "--teacher=qru",
+        "-o",
+        tmp_path / "q.jsonl",
+    )
+    examples = read_dataset(tmp_path / "q.jsonl", shapes.parent)
+    assert {e.photo.stem[-2:] for e in examples} == {"03"}  # photo 20 is held out
+    for example in examples:
+        assert example.generated
+        assert example.answer == model.ask(example.photo, example.question).answer
 
 
 def test_attention_targets_favour_the_best_fitting_region():

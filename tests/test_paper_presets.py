@@ -82,7 +82,8 @@ def test_structured_edges_come_from_the_named_file(tmp_path):
         EdgeBoxes(tmp_path / "bad.yml")
 
 
-def test_vgg19_gives_the_second_dense_layer_of_timms_layout(tmp_path):
+@pytest.mark.parametrize(("name", "deep"), [("vgg16", 3), ("vgg19", 4)])
+def test_vgg_gives_the_second_dense_layer_of_timms_layout(tmp_path, name, deep):
     torch.manual_seed(0)
     image, weights, index = shape_photo("red", size=(224, 224)), {}, 0
     x = torch.from_numpy(np.array(image)) / 255 - torch.tensor([0.485, 0.456, 0.406])
@@ -94,14 +95,14 @@ def test_vgg19_gives_the_second_dense_layer_of_timms_layout(tmp_path):
         weights.update({f"{name}.weight": weight, f"{name}.bias": bias})
         return F.conv2d(x, weight, bias, padding=padding).relu()
 
-    for channels, depth in (64, 2), (128, 2), (256, 4), (512, 4), (512, 4):
+    for channels, depth in (64, 2), (128, 2), (256, deep), (512, deep), (512, deep):
         for _ in range(depth):
             x, index = convolve(f"features.{index}", x, channels, 3, 1), index + 2
         x, index = F.max_pool2d(x, 2), index + 1
     x = convolve("pre_logits.fc2", convolve("pre_logits.fc1", x, 4096, 7), 4096, 1)
     weights |= {"head.fc.weight": torch.zeros(1000, 4096), "head.fc.bias": torch.zeros(1000)}
     save_file(weights, tmp_path / "vgg.safetensors")
-    backbone = CropBackbone(*load_cnn("vgg19", tmp_path / "vgg.safetensors"), side=224)
+    backbone = CropBackbone(*load_cnn(name, tmp_path / "vgg.safetensors"), side=224)
     (tmp_path / "vgg.safetensors").unlink()
     np.testing.assert_allclose(backbone.describe(image, WHOLE_PHOTO)[0], x.flatten(), atol=0.02)
 

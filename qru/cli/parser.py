@@ -97,6 +97,7 @@ def build_parser() -> ArgumentParser:
     _coco_photo_options(sub, "a .jsonl file")
     sub.add_argument("--features", type=Path, metavar="FOLDER", help="the feature store")
     sub.add_argument("--proposal-file", type=Path, metavar="FILE", help="default: the shipped head")
+    sub.add_argument("--teacher", metavar="MODEL", help="it answers everyday questions instead")
     sub.add_argument("--per-photo", type=float, default=1.5, help="questions for a common photo")
     sub.add_argument(
         "--avoid", type=Path, nargs="+", default=[], metavar="DATASET", help="never repeat these"

@@ -2,17 +2,21 @@
 
 import random
 from argparse import Namespace
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 from qru import distributed
+from qru.checkpoint import load_checkpoint
 from qru.data.captions import region_examples, training_captions
 from qru.data.coco import Objects, coco_id, read_objects
-from qru.data.datasets import is_validation, read_dataset, write_json_lines
+from qru.data.datasets import Example, is_validation, read_dataset, write_json_lines
 from qru.data.store import FeatureStore
 from qru.data.tasks import read_datasets
 from qru.errors import QRUError
 from qru.evaluation import ablation
 from qru.files import write_atomically
+from qru.generator.everyday import everyday_questions
 from qru.generator.generate import generate_questions
 from qru.models import network_class
 from qru.text import question_key
@@ -86,9 +90,14 @@ def _training_photos(options: Namespace) -> dict[Path, Objects]:
 
 
 def generate(options: Namespace) -> None:
-    spec = trainer.feature_spec(preset("default"), proposal_file=options.proposal_file)
+    write: Callable[..., list[Example]] = generate_questions
+    if options.teacher:
+        teacher = load_checkpoint(options.teacher)
+        spec, write = teacher.features, partial(everyday_questions, teacher=teacher)
+    else:
+        spec = trainer.feature_spec(preset("default"), proposal_file=options.proposal_file)
     known = (e for path in options.avoid for e in read_dataset(path, answers=False))
-    examples = generate_questions(
+    examples = write(
         _training_photos(options),
         options.photos_folder.absolute().parent,
         FeatureStore(spec, options.features),

@@ -77,7 +77,9 @@ def object_phrase(caption: str, kind: str) -> str:
                 return " ".join(words[starts[-1] : end]) + (context[0] if context else "")
             break
     name = everyday_name(kind)
-    article = "" if name in ("skis", "scissors", "broccoli") else "an " if name[0] in "aeiou" else "a "
+    article = (
+        "" if name in ("skis", "scissors", "broccoli") else "an " if name[0] in "aeiou" else "a "
+    )
     return article + name
 
 

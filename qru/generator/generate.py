@@ -48,6 +48,10 @@ def balance_yes_no(drafts: list[tuple[Path, Draft]]) -> list[tuple[Path, Draft]]
     return kept
 
 
+def questions_wanted(objects: Objects, per_photo: float, rng: random.Random) -> int:
+    return int(per_photo * (RARE_PHOTO_FACTOR if is_rare(objects) else 1) + rng.random())
+
+
 def _boxes(thing: Thing | None) -> tuple[Box, ...]:
     return tuple(tuple(round(float(v), 3) for v in box) for box in thing.boxes) if thing else ()
 
@@ -72,7 +76,7 @@ def generate_questions(
         drafts = [draft for draft in drafts if question_key(draft.question) not in avoid]
         # Yes/no drafts far outnumber the rest, so they are drawn less readily.
         drafts.sort(key=lambda draft: rng.expovariate(0.25 if draft.topic else 1))
-        wanted = int(per_photo * (RARE_PHOTO_FACTOR if is_rare(objects) else 1) + rng.random())
+        wanted = questions_wanted(objects, per_photo, rng)
         chosen += [(photo, draft) for draft in drafts[:wanted]]
     rng.shuffle(chosen)
     return [

@@ -10,7 +10,7 @@ from qru.generator.labels import COLORS, PLACES
 from qru.text import NUMBER_WORDS
 
 _SYNONYMS = {"next to": ("next to", "next to", "beside", "by"), "near": ("near", "close to")}
-_ANYWHERE = ("in the picture", "in this photo", "in the image", "in this scene")
+ANYWHERE = ("in the picture", "in this photo", "in the image", "in this scene")
 
 
 @dataclass(frozen=True)
@@ -59,7 +59,7 @@ class Writer:
         return f"the {thing.name}"
 
     def setting(self) -> str:
-        return f"{PLACES[self.place]} {self.place}" if self.place else self.pick(*_ANYWHERE)
+        return f"{PLACES[self.place]} {self.place}" if self.place else self.pick(*ANYWHERE)
 
     def scene(self, *unsaid: Thing | None) -> str:
         """The photo as a whole, named by its place and its other contents."""

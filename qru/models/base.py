@@ -42,7 +42,7 @@ class Architecture:
     # For the companion models.
     cell: str = "lstm"
     question_embedding: str = "lstm"
-    nearest_questions: int = 30
+    nearest_questions: int = 100
 
     def __post_init__(self) -> None:
         require_choice("pooling", self.pooling, ("weighted", "mean", "max"))

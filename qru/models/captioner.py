@@ -13,7 +13,7 @@ class Captioner(BaseNetwork):
     preset: ClassVar = {
         "answer_head": "decoder", "word_size": 256, "recurrent_size": 320, "answers": 3000,
         "word_vectors": "random", "dropout": 0.25, "feature_dropout": 0.15, "batch_size": 128,
-        "epochs": 8, "questions_per_photo": 1,
+        "epochs": 6, "questions_per_photo": 1,
     }  # fmt: skip
 
     def __init__(self, a: Architecture, words: int, features: int, answers: int) -> None:

@@ -10,7 +10,7 @@ from qru.models.parts import FinalStates, two_dense_layers
 
 
 class RecurrentAttention(BaseNetwork):
-    preset: ClassVar = {"word_size": 96, "recurrent_size": 160, "latent_size": 256}
+    preset: ClassVar = {"word_size": 96, "recurrent_size": 160, "latent_size": 256, "epochs": 4}
 
     def __init__(self, a: Architecture, words: int, features: int, answers: int) -> None:
         super().__init__(a, words, features, answers)

@@ -32,6 +32,7 @@ from qru.vision.front_end import FeatureSpec
 log = logging.getLogger(__name__)
 
 STATE_FILE = "unfinished.safetensors"
+FEWEST_CHECKS = 100  # on fewer validation questions, the best epoch would be a matter of luck
 
 
 def feature_spec(
@@ -67,6 +68,7 @@ def train(
 
     items = make_items(training, vocabulary, answers, store, materials.objects, recipe)
     validation = make_items(checks, vocabulary, answers, store, {}, recipe, for_training=False)
+    validation = validation if len(validation) >= FEWEST_CHECKS else []
     lessons = [item for item in items if item.photo or not needs_photo]
     photoless = [item for item in items if not item.photo and recipe.question_prior]
     if not lessons:
@@ -98,7 +100,7 @@ def train(
     checkpoint = Checkpoint(folder.resolve().name, network, vocabulary, answers, store.spec, record)
     kept = [e for e in training if e.photo in store and in_bank(e)]
     network.remember(_with_answers(checkpoint, kept, store))
-    if recipe.calibrate and not network.decoder and len(validation) >= 100:
+    if recipe.calibrate and not network.decoder and validation:
         network.temperature.fill_(best_temperature(*objective.logits_and_targets(validation)))
     banked = distinct_sample(kept, recipe.bank_size) if network.attends else []
     save_checkpoint(checkpoint, folder, build_bank(checkpoint, banked, store) if banked else None)
