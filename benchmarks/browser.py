@@ -95,6 +95,7 @@ def workbench(page: Page) -> dict[str, float]:
         "Grey out 20 regions": ("#greyed .plot", button("Grey out")),
         "Open Movement": ("#movement .plot", tab("Movement")),
         "Open Compare": ("#compare .result", tab("Compare")),
+        "Open Describe": ("#describe .traces", tab("Describe")),
         "Export Figure 1": ("#export .preview", tab("Export")),
     }
     times = {name: until_drawn(page, *step) for name, step in steps.items()}

@@ -36,8 +36,11 @@ def interleaved(
 
 def compare(case: str, ours: float, reference: str, theirs: float) -> None:
     ratio = f"{theirs / ours:.1f}x faster" if ours < theirs else f"{ours / theirs:.2f}x its time"
-    row = f"| {case} | {1000 * ours:,.0f} ms | {reference} | {1000 * theirs:,.0f} ms | {ratio} |"
-    print(row, flush=True)
+    print(f"| {case} | {_shown(ours)} | {reference} | {_shown(theirs)} | {ratio} |", flush=True)
+
+
+def _shown(time: float) -> str:
+    return f"{1000 * time:,.{int(time < 0.01)}f} ms"
 
 
 def header() -> None:

@@ -43,12 +43,15 @@ class ReasoningLayer(nn.Module):
 class AnswerMatch(nn.Module):
     """Scores answers by how well their names' text vectors fit the attended regions."""
 
+    answer_vectors: Tensor
+
     def __init__(self, architecture: Architecture, features: int, answers: int) -> None:
         super().__init__()
         self.layer_gain = nn.Linear(architecture.latent_size, architecture.layers)
         self.feature_gate = nn.Linear(architecture.latent_size, features)
         self.expect = nn.Linear(architecture.latent_size, features)
-        self.answer_vectors = nn.Parameter(torch.zeros(answers, features))
+        # Fixed: training would wear away what they know of answers that it seldom sees.
+        self.register_buffer("answer_vectors", torch.zeros(answers, features))
 
     def forward(self, queries: Tensor, attended: Tensor) -> Tensor:  # (B, L + 1, D), (B, L, C)
         seen = (F.softplus(self.layer_gain(queries[:, 0]))[:, None] @ attended)[:, 0]

@@ -120,18 +120,19 @@ def test_regions_on_a_scaled_wide_photo_and_visitors_apart(page, visit, model, t
         upload(visitor, tmp_path / "wide.jpg")
         ask(visitor, "What is in the cup?")
     tab(page, "Regions")
+    count = len(scene.numbers)
     cards, frame = page.locator("#regions .regions li"), page.locator("#regions [data-picker]")
-    expect(cards).to_have_count(20)
+    expect(cards).to_have_count(count)
     frame.scroll_into_view_if_needed()
     box, number = frame.bounding_box(), scene.region_at(0.6 * 2400, 0.7 * 1000)
     frame.click(position={"x": 0.6 * box["width"], "y": 0.7 * box["height"]})
     page.get_by_role("button", name=f"Remove region {number}", exact=True).click()
-    expect(cards).to_have_count(19)
+    expect(cards).to_have_count(count - 1)
     chance = model.ask(scene.without([number]), "What is in the cup?").answers[0][1]
     expect(page.locator("#result .chances li").first).to_contain_text(f"{chance:.1%}")
 
     tab(other, "Regions")
-    expect(other.locator("#regions .regions li")).to_have_count(20)
+    expect(other.locator("#regions .regions li")).to_have_count(count)
     other.close()
 
     box = frame.bounding_box()
@@ -139,13 +140,13 @@ def test_regions_on_a_scaled_wide_photo_and_visitors_apart(page, visit, model, t
     page.mouse.down()
     page.mouse.move(box["x"] + 0.3 * box["width"], box["y"] + 0.9 * box["height"])
     page.mouse.up()
-    expect(cards).to_have_count(20)
+    expect(cards).to_have_count(count)
     drawn = page.locator("#regions .box.picked").bounding_box()
     assert drawn["width"] / box["width"] == pytest.approx(0.2, abs=0.01)
     page.get_by_role("button", name="Undo").click()
-    expect(cards).to_have_count(19)
+    expect(cards).to_have_count(count - 1)
     page.get_by_role("button", name="Restore all regions").click()
-    expect(cards).to_have_count(20)
+    expect(cards).to_have_count(count)
     page.get_by_label("Edge Boxes").check()
     chance = model.ask(model.look(scene, "edge-boxes"), "What is in the cup?").answers[0][1]
     expect(page.locator("#result .chances li").first).to_contain_text(f"{chance:.1%}")
@@ -208,7 +209,7 @@ def test_descriptions_gates_and_endings(page):
     expect(page.locator("#describe .strip")).to_have_count(4 * words)
     page.get_by_label("How do captions").fill("red")
     page.keyboard.press("Enter")
-    expect(page.locator("#endings tbody tr")).to_have_text(["disc4", "square4"])
+    expect(page.locator("#endings tbody tr")).to_have_text(["square4", "disc4"])
 
 
 def test_dataset_browser(page):

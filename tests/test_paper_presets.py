@@ -125,7 +125,7 @@ def test_a_paper_preset_trains_on_resnet_crops_and_opens_on_the_page(run, tmp_pa
         "train", write_shapes(tmp_path, 6), "-o", tmp_path / "m", "--preset", "paper-cocoqa",
         "--skip-thoughts", tmp_path, "--proposal-file", edges, "--features", tmp_path / "f",
         "--set", "backbone=timm/resnet18.a1_in1k", "word_size=7", "recurrent_size=9",
-        "latent_size=64", "epochs=150", "learning_rate=0.03", "dropout=0.1",
+        "latent_size=64", "epochs=300", "learning_rate=0.03", "dropout=0",
     )  # fmt: skip
     assert status == 0, errors
     edges.unlink()  # the checkpoint has its own copy

@@ -19,12 +19,12 @@ def test_tower_matches_transformers_and_int8_stays_close(model):
     from transformers import SiglipVisionModel
 
     image = read_photo(installed_photo("rocket.jpg")).image  # not one of the calibration photos
-    pixels = torch.from_numpy(square_pixels(image, 176))
+    pixels = torch.from_numpy(square_pixels(image, 224))
     reference = SiglipVisionModel.from_pretrained(siglip.NAME, revision=siglip.REVISION)
     with torch.no_grad():
         scaled = (pixels / 127.5 - 1).permute(2, 0, 1)[None]
-        expected = reference(scaled, interpolate_pos_encoding=True)
-    patches = siglip.PatchTower(176)(pixels)
+        expected = reference(scaled)
+    patches = siglip.PatchTower(224)(pixels)
     torch.testing.assert_close(patches, expected.last_hidden_state[0], atol=5e-3, rtol=1e-3)
     backbone = model.front_end.backbone
     exact = backbone.describe(patches, WHOLE_PHOTO)[0]

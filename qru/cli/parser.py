@@ -1,5 +1,6 @@
 """Every subcommand's options."""
 
+import os
 from argparse import ArgumentParser
 from pathlib import Path
 
@@ -27,7 +28,11 @@ def build_parser() -> ArgumentParser:
     sub.add_argument("--captions", type=Path, metavar="FILE", help="count how captions end")
     sub.add_argument("--host", help="default: GRADIO_SERVER_NAME, or 127.0.0.1")
     sub.add_argument(
-        "--port", type=int, help="default: GRADIO_SERVER_PORT, or the first free from 7860"
+        "--port",
+        type=int,
+        # Left to Gradio, a busy GRADIO_SERVER_PORT would move on to the next port.
+        default=os.environ.get("GRADIO_SERVER_PORT") or None,
+        help="default: GRADIO_SERVER_PORT, or the first free from 7860",
     )
 
     sub = command("ask", "asking:ask", "answer one question, or a list of them")

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from tqdm import tqdm
 
-from qru.data.coco import Objects, is_rare
+from qru.data.coco import CLASSES, Objects, is_rare
 from qru.data.datasets import Box, Example
 from qru.data.store import FeatureStore
 from qru.generator.facts import Thing, visible_things
@@ -72,12 +72,16 @@ def generate_questions(
             continue
         things = visible_things(objects)
         place = labeller.label(things, store.boxes(photo), store.read([photo])["features"][0])
-        drafts = Writer(things, place, rng).drafts(_plausible_absent(objects, together, rng))
+        writer = Writer(things, place, rng)
+        drafts = writer.drafts(_plausible_absent(objects, together, rng))
         drafts = [draft for draft in drafts if question_key(draft.question) not in avoid]
         # Yes/no drafts far outnumber the rest, so they are drawn less readily.
         drafts.sort(key=lambda draft: rng.expovariate(0.25 if draft.topic else 1))
         wanted = questions_wanted(objects, per_photo, rng)
-        chosen += [(photo, draft) for draft in drafts[:wanted]]
+        # Without these, a model says yes to any class that it has never been asked about here.
+        checks = writer.spot_check([kind for kind in CLASSES if kind not in objects.kinds])
+        checks = [draft for draft in checks if question_key(draft.question) not in avoid]
+        chosen += [(photo, draft) for draft in drafts[:wanted] + checks]
     rng.shuffle(chosen)
     return [
         Example(

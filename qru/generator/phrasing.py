@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from qru.data.coco import everyday_name, plural
-from qru.generator.facts import ALWAYS_PLURAL, Thing, person_verb, relation
+from qru.generator.facts import ALWAYS_PLURAL, CATEGORIES, Thing, person_verb, relation
 from qru.generator.labels import COLORS, PLACES
 from qru.text import NUMBER_WORDS
 
@@ -150,7 +150,17 @@ class Writer:
             question = f"on which side {thing.be} {self.the(thing)} {self.scene(thing)}"
             yield Draft("location", question, "left" if centre < 0.5 else "right", thing, thing)
 
-    def existence(self, kind: str, thing: Thing | None) -> Draft:
+    def spot_check(self, absent: Sequence[str]) -> list[Draft]:
+        """Bare questions about a thing that is there, and about one that may be out of place."""
+        kin = [k for t in self.things for k in CATEGORIES.get(t.category or "", ()) if k in absent]
+        missing = self.rng.choice(kin if kin and self.rng.random() < 0.3 else absent)
+        drafts = [self.existence(missing, None, bare=True)]
+        if others := [thing for thing in self.things if thing.kind != "person"]:
+            thing = self.rng.choice(others)
+            drafts.append(self.existence(thing.kind, thing, bare=True))
+        return drafts
+
+    def existence(self, kind: str, thing: Thing | None, bare: bool = False) -> Draft:
         name = everyday_name(kind)
         if kind in (*ALWAYS_PLURAL, "broccoli") or self.rng.random() < 0.25:
             be = "is" if kind == "broccoli" else "are"
@@ -158,5 +168,8 @@ class Writer:
         else:
             article = "an" if name[0] in "aeiou" else "a"
             lead = f"{self.pick('is there', 'is there', 'can you see')} {article} {name}"
-        ending = self.pick(f" {self.scene(thing)}", f" {self.scene(thing)}", "")
+        if bare:
+            ending = self.pick("", "", " here", f" {self.pick(*ANYWHERE)}")
+        else:
+            ending = self.pick(f" {self.scene(thing)}", f" {self.scene(thing)}", "")
         return Draft("yes/no", lead + ending, "yes" if thing else "no", thing, thing, kind)

@@ -65,8 +65,7 @@ def serve(resources: Resources, host: str | None = None, port: int | None = None
     except OSError as error:
         if "empty port" not in str(error):
             raise
-        busy = port or os.environ.get("GRADIO_SERVER_PORT", "7860")
         raise QRUError(
-            f"Port {busy} is in use or not allowed. Choose another with --port."
+            f"Port {port or 7860} is in use or not allowed. Choose another with --port."
         ) from error
     return page
