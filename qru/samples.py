@@ -25,9 +25,9 @@ class Sample:
 
 
 SAMPLES = {
-    "coffee": Sample("coffee.png", "What is next to the cup?", "Rachel Michetti, CC0"),
+    "coffee": Sample("coffee.png", "What utensil is next to the cup?", "Rachel Michetti, CC0"),
     "cat": Sample("chelsea.png", "What animal is this?", "Stefan van der Walt, CC0"),
-    "astronaut": Sample("astronaut.png", "What color is her suit?", "NASA, public domain"),
+    "astronaut": Sample("astronaut.png", "Is the woman smiling?", "NASA, public domain"),
     "flower": Sample("flower.jpg", "What color is the flower?", "Flickr vultilion, CC BY 2.0"),
     "tower": Sample("china.jpg", "Is there a lake?", "Flickr danielbuechele, CC BY 2.0"),
 }

@@ -16,7 +16,7 @@ from qru.samples import SAMPLES
         ("cat", "How many cats are there?", "1"),
         ("cat", "Is there a cat?", "yes"),
         ("cat", "Is there a bus?", "no"),
-        ("astronaut", "What color is her suit?", "orange"),
+        ("flower", "What color is the flower?", "orange"),
         ("coffee", "What is in the cup?", "coffee"),
     ],
 )
