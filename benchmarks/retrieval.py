@@ -12,6 +12,7 @@ import torch
 
 import qru
 from benchmarks.timing import QUESTIONS, compare, header, interleaved, photos_in
+from qru.text import question_key
 
 if __name__ == "__main__":
     parser = ArgumentParser(description=__doc__)
@@ -40,5 +41,7 @@ if __name__ == "__main__":
     for result in itertools.starmap(large.ask, pairs):
         for layer, found in enumerate(result.neighbours):
             exact = large.bank.search(layer, torch.from_numpy(result.queries[layer]), 5, exact=True)
-            recalls.append(len({n.question for n in found} & {n.question for n in exact}) / 5)
+            # Datasets spell one question in several ways, and a search keeps any one of them.
+            ours, best = ({question_key(n.question) for n in side} for side in (found, exact))
+            recalls.append(len(ours & best) / 5)
     print(f"\nTop-5 recall: {statistics.mean(recalls):.3f} ({len(recalls)} searches)")
