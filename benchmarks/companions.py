@@ -22,16 +22,13 @@ if __name__ == "__main__":
     parser.add_argument("photos", type=Path)
     main = qru.load()
     scenes = list(map(main.look, photos_in(parser.parse_args().photos)))
-    pairs = list(itertools.product(scenes, QUESTIONS))
-    names = ("qru", "qru-1-layer", "fcnn", "recurrent-attention")
+    names = ("qru", "qru-1-layer", "knn", "fcnn", "recurrent-attention")
     captioner = qru.load("captioner", beside=main)
     times = interleaved(
         {name: partial(ask, qru.load(name, beside=main)) for name in names},
-        pairs,
+        itertools.product(scenes, QUESTIONS),
     )
     times |= interleaved({"captioner, all regions": partial(describe_regions, captioner)}, scenes)
-    # Last, because scikit-learn's threads spin after a search and would slow whatever came next.
-    times |= interleaved({"knn": partial(ask, qru.load("knn", beside=main))}, pairs)
     header()
     for name, taken in times.items():
         compare(name, taken, "qru", times["qru"])

@@ -122,7 +122,9 @@ class Bank:
         else:
             rows = self._rows_near(layer, self._centres[layer] @ query)
             pieces = (vectors.index_select(0, part) for part in rows.split(1024))
-        scores = torch.cat([piece.float() @ query for piece in pieces]) / self._norms[layer][rows]
+        widened = torch.empty(1024, len(query))  # one buffer: fresh memory for each costs more
+        scores = torch.cat([widened[: len(piece)].copy_(piece) @ query for piece in pieces])
+        scores /= self._norms[layer][rows]
         depth = 16 * count
         while True:
             best = scores.topk(min(depth, len(rows))).indices.numpy()
