@@ -23,6 +23,7 @@ FORMAT = 1
 # large one.
 SEARCHED_ROWS = 20_000
 ROWS_PER_CELL = 250
+ROWS_PER_PIECE = 1024
 
 
 @dataclass(frozen=True)
@@ -118,11 +119,11 @@ class Bank:
         # Small pieces stay in the processor's cache while they are widened to floats.
         if exact or self._centres is None:
             rows = torch.arange(len(self))
-            pieces = iter(vectors.split(1024))
+            pieces = iter(vectors.split(ROWS_PER_PIECE))
         else:
             rows = self._rows_near(layer, self._centres[layer] @ query)
-            pieces = (vectors.index_select(0, part) for part in rows.split(1024))
-        widened = torch.empty(1024, len(query))  # one buffer: fresh memory for each costs more
+            pieces = (vectors.index_select(0, part) for part in rows.split(ROWS_PER_PIECE))
+        widened = torch.empty(ROWS_PER_PIECE, len(query))  # reused: fresh memory costs more
         scores = torch.cat([widened[: len(piece)].copy_(piece) @ query for piece in pieces])
         scores /= self._norms[layer][rows]
         depth = 16 * count

@@ -45,7 +45,7 @@ def test_a_marked_box_becomes_a_region_and_leaves_the_cached_scene_alone(model, 
     scene = model.add_region(result.scene.without([1]), [500, 10, 510, 30])
     assert scene.region_at(505, 20) == 20 and 1 not in scene.numbers
     np.testing.assert_allclose(model.ask(scene, "What is it?").boxes[-1], [500, 10, 510, 30], 1e-5)
-    assert model.look(SAMPLES["coffee"].path).numbers[:3] == (0, 1, 2)
+    assert model.look(SAMPLES["coffee"].path).numbers == tuple(range(len(result.boxes)))
     with pytest.raises(QRUError, match="width and a height"):
         model.add_region(scene, [700, 10, 800, 30])
     with pytest.raises(QRUError, match="At least one region"):

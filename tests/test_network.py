@@ -6,7 +6,7 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from qru.models.base import Architecture, Batch, box_coordinates
+from qru.models.base import POOLINGS, Architecture, Batch, box_coordinates
 from qru.network import Network
 
 PAPER = Architecture(word_size=5, recurrent_size=6, latent_size=7, attention_size=4, layers=2)
@@ -74,7 +74,7 @@ def test_coordinates_are_centred_on_the_photo():
     assert found.tolist() == [0, -1, 1, -0.5, 0.5, -0.75, 0.5, 0.25]
 
 
-@pytest.mark.parametrize("pooling", ["weighted", "mean", "max"])
+@pytest.mark.parametrize("pooling", POOLINGS)
 def test_an_absent_region_has_no_weight_and_no_way_to_the_answer(pooling):
     network, batch = make(replace(OURS, pooling=pooling))
     batch.present[0, [0, 4]] = False

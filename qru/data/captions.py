@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from qru.data.coco import Objects, coco_id, everyday_name, named_classes
+from qru.data.coco import Objects, everyday_name, named_classes, objects_in
 from qru.data.datasets import Example, PhotoFinder
 from qru.data.tables import file_kind, open_text, read_rows
 from qru.errors import QRUError
@@ -87,7 +87,7 @@ def region_examples(captions: Sequence[Example], objects: dict[int, Objects]) ->
     """A generated phrase for up to two kinds of object in each captioned photo."""
     rng, examples = random.Random(0), []
     for example in {e.photo: e for e in captions}.values():
-        if not example.photo or not (known := objects.get(coco_id(example.photo) or -1)):
+        if not (known := objects_in(example.photo, objects)):
             continue
         kinds = [k for k in dict.fromkeys(known.kinds) if area(known.of(k)).max() > SMALLEST_OBJECT]
         for kind in rng.sample(kinds, min(2, len(kinds))):

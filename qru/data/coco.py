@@ -92,6 +92,10 @@ class Objects:
         return self.boxes[[own == kind for own in self.kinds]]
 
 
+def objects_in(photo: Path | None, objects: dict[int, Objects]) -> Objects | None:
+    return objects.get(coco_id(photo) or -1) if photo else None
+
+
 def read_objects(path: Path) -> dict[int, Objects]:
     """Objects by photo id, from COCO's instances JSON or a table of unit centres and sizes."""
     rows: dict[int, list[tuple[str, list[float]]]] = defaultdict(list)

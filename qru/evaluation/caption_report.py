@@ -8,7 +8,7 @@ from tqdm import tqdm
 
 from qru.checkpoint import Checkpoint
 from qru.data.captions import SMALLEST_OBJECT
-from qru.data.coco import Objects, coco_id, named_classes
+from qru.data.coco import Objects, named_classes, objects_in
 from qru.data.datasets import Example
 from qru.data.store import FeatureStore
 from qru.descriptions import describe_vectors
@@ -56,7 +56,7 @@ def caption_report(
 
 def _object_in_each(photo: Path, boxes: np.ndarray, objects: dict[int, Objects]) -> dict[int, str]:
     """By row, the class of each proposal that fits an object at IoU 0.5."""
-    if not (known := objects.get(coco_id(photo) or -1)):
+    if not (known := objects_in(photo, objects)):
         return {}
     fits = iou(boxes, known.boxes) * (area(known.boxes) > SMALLEST_OBJECT)
     return {row: known.kinds[f.argmax()] for row, f in enumerate(fits) if row and f.max() >= 0.5}

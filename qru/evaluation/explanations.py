@@ -11,7 +11,7 @@ from qru.answers import answer_chances, best_answers
 from qru.bank import Bank
 from qru.checkpoint import Checkpoint
 from qru.data.batches import batches_in_order
-from qru.data.coco import Objects, coco_id, named_classes
+from qru.data.coco import Objects, named_classes, objects_in
 from qru.data.datasets import Example
 from qru.data.store import FeatureStore
 from qru.evaluation.predictions import Prediction
@@ -25,13 +25,9 @@ from qru.vision.boxes import area
 MASK_SIDE = 224
 
 
-def objects_of(example: Example, objects: dict[int, Objects]) -> Objects | None:
-    return objects.get(coco_id(example.photo) or -1) if example.photo else None
-
-
 def _lone_subject(example: Example, objects: dict[int, Objects]) -> np.ndarray | None:
     """The box of the one class that the question names, if it is alone and covers 1-25%."""
-    named, known = named_classes(question_key(example.question)), objects_of(example, objects)
+    named, known = named_classes(question_key(example.question)), objects_in(example.photo, objects)
     if known is None or len(named) != 1:
         return None
     boxes = known.of(named[0])
@@ -113,7 +109,7 @@ def retrieval(
     shares: list[list[float]] = [[] for _ in bank.vectors]
     pairs = zip(examples, _queries(checkpoint, examples, store), strict=True)
     for example, queries in tqdm(pairs, "Retrieving", len(examples), delay=2, leave=False):
-        if known := objects_of(example, objects):
+        if known := objects_in(example.photo, objects):
             unsaid = set(known.kinds) - set(named_classes(question_key(example.question)))
             for stage, query in enumerate(queries):
                 named = (named_classes(n.question.lower()) for n in bank.search(stage, query, 5))

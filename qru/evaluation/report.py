@@ -8,7 +8,7 @@ from typing import Any
 
 from qru.bank import Bank
 from qru.checkpoint import Checkpoint
-from qru.data.coco import Objects, photo_group
+from qru.data.coco import Objects, objects_in, photo_group
 from qru.data.datasets import Example, photo_paths
 from qru.data.store import FeatureStore
 from qru.errors import QRUError
@@ -74,7 +74,7 @@ def explanation_report(
     objects: dict[int, Objects],
 ) -> Report:
     def group(prediction: Prediction) -> str:
-        known = explanations.objects_of(prediction.example, objects)
+        known = objects_in(prediction.example.photo, objects)
         return photo_group(known) if known else "no boxes"
 
     if not checkpoint.network.attends:

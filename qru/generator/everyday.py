@@ -10,13 +10,13 @@ from qru.data.coco import CLASSES, Objects, everyday_name, plural
 from qru.data.datasets import Example, answer_kind
 from qru.data.store import FeatureStore
 from qru.evaluation.predictions import predict
-from qru.generator.facts import CATEGORIES, Thing, visible_things
+from qru.generator.facts import CATEGORIES, Thing, class_span, visible_things
 from qru.generator.generate import questions_wanted
 from qru.generator.phrasing import ANYWHERE
 from qru.text import question_key
 
 CONFIDENT = 0.35  # an answer with a lower probability is dropped
-_SPORTS = CLASSES[CLASSES.index("frisbee") : CLASSES.index("bottle")]
+_SPORTS = class_span("frisbee", "tennis racket")
 _ROOMS = [*CATEGORIES["appliance"], "sink", "toilet", "bed", "couch", "tv"]
 # By the classes that invite them: a question's frame, and what may fill it.
 _FRAMES: list[tuple[Collection[str], str, str]] = [

@@ -8,16 +8,16 @@ from qru.data.coco import CLASSES, Objects, everyday_name, plural
 from qru.vision.boxes import area, intersection
 
 
-def _span(first: str, last: str) -> list[str]:
+def class_span(first: str, last: str) -> list[str]:
     return CLASSES[CLASSES.index(first) : CLASSES.index(last) + 1]
 
 
 CATEGORIES = {
-    "vehicle": _span("bicycle", "boat"),
-    "animal": _span("bird", "giraffe"),
-    "food": _span("banana", "cake"),
-    "utensil": _span("fork", "spoon"),
-    "device": _span("tv", "cell phone"),
+    "vehicle": class_span("bicycle", "boat"),
+    "animal": class_span("bird", "giraffe"),
+    "food": class_span("banana", "cake"),
+    "utensil": class_span("fork", "spoon"),
+    "device": class_span("tv", "cell phone"),
     "appliance": ["microwave", "oven", "toaster", "refrigerator"],
     "furniture": ["chair", "couch", "bed", "bench"],
 }
@@ -25,9 +25,9 @@ ALWAYS_PLURAL = ("skis", "scissors")
 _SURFACES = ("dining table", "bed", "couch", "bench", "chair")
 _PORTABLE = {"cat", "dog", "bird", "backpack", "handbag", "suitcase", "potted plant"}
 _PORTABLE |= {
-    *_span("bottle", "cake"),
-    *_span("laptop", "cell phone"),
-    *_span("book", "toothbrush"),
+    *class_span("bottle", "cake"),
+    *class_span("laptop", "cell phone"),
+    *class_span("book", "toothbrush"),
 }
 _PERSON_VERBS = {
     "riding": (

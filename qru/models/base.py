@@ -16,6 +16,8 @@ from qru.errors import require_choice
 from qru.models.decoder import CELLS, Decoder
 from qru.text import PAD
 
+POOLINGS = ("weighted", "mean", "max")
+
 
 @dataclass(frozen=True)
 class Architecture:
@@ -45,7 +47,7 @@ class Architecture:
     nearest_questions: int = 100
 
     def __post_init__(self) -> None:
-        require_choice("pooling", self.pooling, ("weighted", "mean", "max"))
+        require_choice("pooling", self.pooling, POOLINGS)
         require_choice("answer_head", self.answer_head, ("softmax", "decoder"))
         require_choice("cell", self.cell, CELLS)
         require_choice("question_embedding", self.question_embedding, ("lstm", "glove", "word2vec"))
