@@ -1,4 +1,4 @@
-"""Many visitors at once, then many different photos, against one server on loopback.
+"""Many visitors at once, then many photos, then the largest, against one server on loopback.
 
 python -m benchmarks.load PHOTOS
 """
@@ -10,7 +10,7 @@ import statistics
 import threading
 import time
 from argparse import ArgumentParser
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from pathlib import Path
 
 import httpx
@@ -18,6 +18,7 @@ from PIL import Image
 
 from benchmarks.servers import Server, ask_over_http, running
 from benchmarks.timing import QUESTIONS, photos_in, seconds
+from qru.support.limits import MAX_PIXELS
 
 
 def many_visitors(server: Server, photos: list[Path], clients: int, requests: int) -> None:
@@ -90,6 +91,22 @@ def many_photos(server: Server, photos: list[Path], count: int) -> None:
     )
 
 
+def largest_photos(server: Server, photo: Path, clients: int) -> None:
+    """WebP takes the most memory to decode."""
+    side, buffer, memory = int(MAX_PIXELS**0.5), io.BytesIO(), []
+    Image.open(photo).resize((side, side)).save(buffer, "WEBP", method=0)
+    with httpx.Client(base_url=server.url, timeout=300) as client, ThreadPoolExecutor() as pool:
+        files = (buffer.getvalue() + bytes(2 * number) for number in range(clients))
+        asked = [pool.submit(ask_over_http, client, "a.webp", file, QUESTIONS[0]) for file in files]
+        while wait(asked, timeout=0.01).not_done:
+            memory.append(server.megabytes())
+    replies = [request.result() for request in asked]
+    print(
+        f"{len(replies)} WebP files of {side**2 / 1e6:.0f} MP at once: peak {max(memory):.0f} MB, "
+        f"and {server.megabytes():.0f} MB afterwards"
+    )
+
+
 if __name__ == "__main__":
     parser = ArgumentParser(description=__doc__)
     parser.add_argument("photos", type=Path)
@@ -101,3 +118,4 @@ if __name__ == "__main__":
         many_visitors(started, photos_in(options.photos), options.clients, options.requests)
         follow_ups_beside_new_photos(started, photos_in(options.photos), options.clients)
         many_photos(started, photos_in(options.photos), options.different)
+        largest_photos(started, photos_in(options.photos)[0], clients=4)

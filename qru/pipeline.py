@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from cachetools import LRUCache
+from cachetools import LRUCache, cached
 from PIL import Image
 
 from qru.data.tasks import TASKS
@@ -36,8 +36,9 @@ class Model:
         self.checkpoint, self.bank, self.name = checkpoint, bank, checkpoint.name
         self.front_end = front_end or FrontEnd(checkpoint.features)
         self.attends, self.task = checkpoint.network.attends, TASKS[checkpoint.network.task]
-        self._scenes: LRUCache[tuple[str, str], Scene] = LRUCache(CACHED_PHOTOS)
-        self._scenes_lock = threading.Lock()
+        # A second request for a photo waits for the first.
+        once = cached(LRUCache(CACHED_PHOTOS), _scene_key, condition=threading.Condition())
+        self._recent_scene = once(self._new_scene)
         self._backbone_lock = threading.Lock()
 
     @property
@@ -77,17 +78,7 @@ class Model:
             if image.space != self.checkpoint.features.space:
                 raise QRUError(f"This scene's features are not those of the model {self.name}.")
             return self._scene(image.photo, image.encoding, proposals) if proposals else image
-        key = photo_key(image), method
-        if scene := self._cached(key):
-            return scene
-        # One photo at a time bounds memory, and a second request for it waits for the first.
-        with self._backbone_lock:
-            if not (scene := self._cached(key)):
-                photo = read_photo(image)
-                scene = self._scene(photo, self.front_end.backbone.encode(photo.image), method)
-                with self._scenes_lock:
-                    self._scenes[key] = scene
-        return scene
+        return self._recent_scene(image, method)
 
     def adopt(self, scene: Scene) -> Scene:
         """Another model's scene, with this model's own regions unless someone chose them."""
@@ -154,9 +145,10 @@ class Model:
         with torch.no_grad():
             return self.checkpoint.network(batch)
 
-    def _cached(self, key: tuple[str, str]) -> Scene | None:
-        with self._scenes_lock:
-            return self._scenes.get(key)
+    def _new_scene(self, image: PhotoSource, method: str) -> Scene:
+        photo = read_photo(image)
+        with self._backbone_lock:  # one pass takes all the cores
+            return self._scene(photo, self.front_end.backbone.encode(photo.image), method)
 
     def _scene(self, photo: Photo, encoding: object, method: str) -> Scene:
         boxes = self.front_end.propose(photo.image, encoding, method)
@@ -165,6 +157,10 @@ class Model:
         return Scene(
             photo, tuple(range(len(boxes))), boxes, features, encoding, space, method, len(boxes)
         )
+
+
+def _scene_key(image: PhotoSource, method: str) -> tuple[str, str]:
+    return photo_key(image), method
 
 
 def load(

@@ -1,5 +1,7 @@
 import io
 import struct
+import subprocess
+import sys
 import threading
 import zlib
 
@@ -245,3 +247,22 @@ def test_large_photos_take_turns_and_small_ones_do_not_wait(monkeypatch):
         large.join(0.3)
         assert large.is_alive() and not small.is_alive()
     large.join()
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it is glibc that keeps each thread's memory")
+def test_threads_hand_back_the_memory_of_large_photos(tmp_path):
+    Image.new("RGB", (5000, 4000)).save(tmp_path / "large.png", compress_level=1)
+    code = f"""
+import threading, psutil
+from qru.inputs.photos import read_photo
+held, barrier = [], threading.Barrier(4, lambda: print(psutil.Process().memory_info().rss - before))
+def visit():
+    held.extend(read_photo({str(tmp_path / "large.png")!r}) for _ in range(2))
+    barrier.wait()
+bytes(30 * 2**20)  # once so much has been freed, glibc keeps all smaller blocks
+before = psutil.Process().memory_info().rss
+for _ in range(4):
+    threading.Thread(target=visit).start()
+"""
+    kept = int(subprocess.run([sys.executable, "-c", code], capture_output=True).stdout)
+    assert kept < 4 * 5000 * 4000

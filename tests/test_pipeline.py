@@ -1,6 +1,7 @@
 import json
 import subprocess
 import sys
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -9,6 +10,7 @@ import pytest
 from PIL import Image
 
 import qru
+from qru.inputs.photos import read_photo
 from qru.inputs.samples import SAMPLES
 
 
@@ -69,6 +71,25 @@ def test_the_backbone_runs_once_for_a_photo_even_under_threads(model, monkeypatc
     assert len(calls) == 1 and all(reply == replies[0] for reply in replies)
     Image.open(SAMPLES["coffee"].path).rotate(3).save(path)
     assert model.ask(path, "What is this?").answer != replies[0]["answer"]
+
+
+def test_a_photo_that_is_slow_to_decode_holds_up_no_other(model, monkeypatch):
+    slow, quick = (Image.new("RGB", (30, 20), color) for color in ("teal", "plum"))
+    reading, answered = threading.Event(), threading.Event()
+
+    def read(source):
+        if source is slow:
+            reading.set()
+            assert answered.wait(20)
+        return read_photo(source)
+
+    monkeypatch.setattr("qru.pipeline.read_photo", read)
+    with ThreadPoolExecutor(1) as pool:
+        waiting = pool.submit(model.look, slow)
+        reading.wait()
+        model.look(quick)
+        answered.set()
+        assert waiting.result().photo.size == (30, 20)
 
 
 def test_unknown_words_are_pointed_out(model, result):

@@ -40,9 +40,11 @@ _TURNS = {
 }  # fmt: skip
 # Decoding takes up to this many bytes a pixel, so large photos take turns. Small ones never wait.
 DECODING_BYTES = 12
-LARGE_PIXELS, LARGE_FILE_BYTES = 8_000_000, 8 * 1024**2
+LARGE_PIXELS, LARGE_FILE_BYTES = 4_000_000, 8 * 1024**2
 _LARGE_PHOTO = threading.RLock()
 
+# glibc lets every thread keep freed blocks of Pillow's usual 16 MB. It hands large ones back.
+Image.core.set_block_size(512 * 1024**2)
 pillow_heif.register_heif_opener()
 warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)  # our limit is lower
 warnings.filterwarnings("ignore", module="PIL.TiffImagePlugin")  # odd EXIF is no concern of ours
@@ -212,6 +214,8 @@ def _decode(file: IO[bytes]) -> Photo:
     size = _checked_size(image)
     with _in_turn(size[0] * size[1] > LARGE_PIXELS):
         is_drafted = image.format in ("JPEG", "MPO") and image.draft(None, _working_size(size))
+        if image.format == "WEBP":  # Pillow then frees two canvases that only later frames need
+            vars(image)["is_animated"] = False
         image.load()
         orientation = _orientation(image)
         # Each step frees the copy before it.
