@@ -67,10 +67,14 @@ def removal_effects(model: Model, result: Result) -> list[Effect]:
     return _effects(model, result, numbers, output)
 
 
+def with_grey_box(photo: Image.Image, unit_box: np.ndarray) -> Image.Image:
+    image = photo.copy()
+    image.paste(GREY, pixel_box(unit_box, image.size))
+    return image
+
+
 def greyed_out(model: Model, scene: Scene, row: int) -> Scene:
-    image = scene.photo.image.copy()
-    image.paste(GREY, pixel_box(scene.unit_boxes[row], image.size))
-    return model.with_pixels(scene, image)
+    return model.with_pixels(scene, with_grey_box(scene.photo.image, scene.unit_boxes[row]))
 
 
 def occlusion_effects(model: Model, result: Result) -> list[Effect]:

@@ -151,3 +151,28 @@ def test_a_bank_covers_other_questions_before_it_repeats_one(limit):
         [*common, example("rare", "rare"), example("it by a cat", "it", "cat")], limit
     )
     assert sorted(e.context for e in chosen) == ["", "cat", "dog"]
+
+
+@pytest.mark.parametrize(
+    ("noun", "sort", "kind", "words"),
+    [
+        ("surfer", "person", "person", []),
+        ("kitty", "animal", "cat", []),
+        ("airliner", "vehicle", "airplane", []),
+        ("desks", "artifact", "dining table", []),
+        ("shirt", "garment", "tennis racket", []),
+        ("shirt", "garment", "person", ["on the person"]),
+        ("beak", "body", "bird", ["of the bird"]),
+        ("tires", "artifact", "truck", ["of the truck"]),
+        ("beach", "place", "kite", ["with the kite"]),
+    ],
+)
+def test_a_context_is_never_the_subject_again_and_is_joined_naturally(noun, sort, kind, words):
+    picture = Picture([thing(kind, 0.1, 0.1, 0.6, 0.6)], None, random.Random(0))
+    assert [c.words for c in picture.contexts(Subject(noun, (sort,)), set())] == words
+
+
+def test_what_is_said_of_several_is_plural():
+    for sort in ("person", "animal", "airplane", "train"):
+        for wording in (wording for topic in topics()[sort] for wording in topic.wordings):
+            assert not re.match("are the things an? ", fill(wording, Subject("things", ())) or "")

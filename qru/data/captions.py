@@ -12,6 +12,7 @@ from qru.data.coco import Objects, everyday_name, named_classes, objects_in
 from qru.data.datasets import Example
 from qru.data.photo_names import COCO_SPLITS, PhotoFinder
 from qru.data.tables import file_kind, open_text, read_rows
+from qru.inputs.phrases import with_article
 from qru.inputs.text import question_key, tokenize
 from qru.support.errors import QRUError
 from qru.vision.boxes import area
@@ -105,11 +106,7 @@ def object_phrase(caption: str, kind: str) -> str:
                 context = _CONTEXT.match(" ".join(["", *words[end:]]))
                 return " ".join(words[starts[-1] : end]) + (context[0] if context else "")
             break
-    name = everyday_name(kind)
-    article = (
-        "" if name in ("skis", "scissors", "broccoli") else "an " if name[0] in "aeiou" else "a "
-    )
-    return article + name
+    return with_article(everyday_name(kind))
 
 
 def region_examples(captions: Sequence[Example], objects: dict[int, Objects]) -> list[Example]:

@@ -12,6 +12,7 @@ from typing import IO
 import numpy as np
 
 from qru.data.tables import file_kind, open_text
+from qru.inputs.phrases import has_plural_ending
 from qru.support.errors import QRUError
 
 log = logging.getLogger(__name__)
@@ -87,7 +88,7 @@ def named_classes(text: str) -> list[str]:
 
 
 def is_plural(name: str) -> bool:
-    return name in _PLURALS.values() or (name.endswith("s") and not name.endswith(("ss", "us")))
+    return name in _PLURALS.values() or has_plural_ending(name)
 
 
 def coco_id(photo: Path) -> int | None:

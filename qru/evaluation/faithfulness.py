@@ -10,12 +10,11 @@ import numpy as np
 import torch
 from tqdm import tqdm
 
-from qru.analysis import GREY
+from qru.analysis import with_grey_box
 from qru.data.batches import batches_in_order
 from qru.data.store import FeatureStore
 from qru.evaluation.predictions import Prediction
 from qru.evaluation.scores import Score, mean_score
-from qru.inputs.photos import pixel_box
 from qru.inputs.text import tokenize
 from qru.pipeline import Model
 from qru.trained.answers import Answers
@@ -82,7 +81,6 @@ def greying(model: Model, predictions: Sequence[Prediction]) -> dict[str, Score]
         if area(top) == 1 or (elsewhere := like_box_elsewhere(top, rng)) is None:
             continue
         for changed, box in zip(changes.values(), (top, elsewhere), strict=True):
-            image = result.scene.photo.image.copy()
-            image.paste(GREY, pixel_box(box, image.size))
+            image = with_grey_box(result.scene.photo.image, box)
             changed.append(model.ask(image, example.question, neighbours=0).answer != result.answer)
     return {name: mean_score(changed) for name, changed in changes.items()}

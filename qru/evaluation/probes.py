@@ -5,7 +5,6 @@ does not pass for looking.
 """
 
 import random
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -23,13 +22,12 @@ from qru.evaluation.pointing import peak_in_subject
 from qru.evaluation.predictions import predict
 from qru.evaluation.scores import mean_score, score_by
 from qru.inputs.photos import read_photo
-from qru.inputs.phrases import COLORS, with_article
-from qru.inputs.text import answer_key, question_key, tokenize
+from qru.inputs.phrases import COLORS, asked_color, with_article
+from qru.inputs.text import answer_key, tokenize
 from qru.trained.checkpoint import Checkpoint
 from qru.vision.boxes import area
 
 MIRRORED_PHOTOS = 400
-_COLOR_QUESTION = re.compile(r"what color (is|are) (the [\w' ]{1,30})")
 _ANIMALS = CLASSES[CLASSES.index("bird") : CLASSES.index("backpack")]
 _ROOMS = ("kitchen", "bathroom", "bedroom", "living room", "office")
 _SPORTS = (
@@ -74,9 +72,8 @@ def _color_questions(examples: Sequence[Example]) -> Iterator[tuple[Example, str
     """Each with its verb, its subject, the true colour and another that is as common."""
     rng, found = random.Random(0), []
     for example in examples:
-        match = _COLOR_QUESTION.fullmatch(question_key(example.question))
-        if match and answer_key(example.answer) in COLORS:
-            found.append((example, match[1], match[2], answer_key(example.answer)))
+        if (asked := asked_color(example.question)) and answer_key(example.answer) in COLORS:
+            found.append((example, *asked, answer_key(example.answer)))
     for example, be, thing, color in found:
         if others := [other for *_, other in found if other != color]:
             yield example, be, thing, color, rng.choice(others)

@@ -10,7 +10,7 @@ from qru.generator.labels import ROOMS
 from qru.generator.phrasing import Fact
 from qru.generator.subjects import Picture, Subject
 from qru.generator.topics import Topic
-from qru.inputs.phrases import with_article
+from qru.inputs.phrases import IS_THERE, with_article
 
 _SPORT_OF = {
     "tennis racket": "tennis", "baseball bat": "baseball", "baseball glove": "baseball",
@@ -29,10 +29,7 @@ COUNT = _topic(
     "how many {names} are there{at}; how many {names} can you see{at}; how many {names} are "
     "shown{at}; how many {names} are visible{at}; what is the number of {names}{at}"
 )
-EXISTS = _topic(
-    "is there {a name}{at}; is there {a name}{at}; are there any {names}{at}; "
-    "do you see {a name}{at}; can you see any {names}{at}"
-)
+EXISTS = Topic(tuple(f"{frame}{{at}}" for frame in IS_THERE))
 _SEVERAL = _topic("is there more than one {name}{at}; are there several {names}{at}")
 _SIDE = _topic(
     "which side {be} {s} on; on what side of the picture {be} {s}; {be} {s} on the left or the "

@@ -9,6 +9,7 @@ import torch
 
 from qru.data.coco import CLASS_OF_NAME, is_plural
 from qru.data.datasets import Example
+from qru.generator.nouns import SORT_OF_NOUN
 from qru.generator.phrasing import Fact, fill
 from qru.generator.subjects import Picture, Subject
 from qru.generator.topics import Topic, topics
@@ -21,30 +22,9 @@ LEAST_ASKED = 5  # times that people must have asked about a noun
 LEAST_EVIDENCE = 1.2
 SIGHTINGS = 3  # nouns without boxes, for each photo
 SURE_YES_OR_NO, SURE_OTHERWISE, SURE_THERE = 0.7, 0.4, 0.7
-_FINER_SORTS = {
-    "garment": "shirt shirts jacket jackets coat sweater vest jersey blouse hoodie sweatshirt "
-    "pants shorts jeans skirt shoes shoe boots socks sneakers sandals hat hats cap helmet helmets "
-    "uniform uniforms outfit outfits dress suit scarf apron wetsuit costume clothes clothing "
-    "headband robe swimsuit necktie visor sleeves bandana attire goggles sunglasses glasses",
-    "place": "room kitchen bathroom bedroom restroom office restaurant store shop street streets "
-    "road highway intersection sidewalk zoo park beach airport station stadium garden yard "
-    "backyard hotel church farm court field pasture forest runway platform enclosure",
-    "person": "men women people children kids boys girls guys ladies players adults",
-    "food": "egg eggs chicken fish cucumbers tomatoes onions peppers potatoes",
-}
-_SORT_OF_NOUN = {noun: sort for sort, nouns in _FINER_SORTS.items() for noun in nouns.split()}
-_SORT_OF_NOUN["desert"] = ""  # people mostly mean "dessert"
 _EVASIONS = (
-    "nothing",
-    "none",
-    "unknown",
-    "not sure",
-    "no one",
-    "nowhere",
-    "not possible",
-    "multi",
-    "0",
-)
+    "nothing", "none", "unknown", "not sure", "no one", "nowhere", "not possible", "multi", "0",
+)  # fmt: skip
 _key = cache(question_key)
 
 
@@ -54,17 +34,17 @@ class Sightings:
     def __init__(self, finder: Finder, sorts: Mapping[str, str], asked: Sequence[Example]) -> None:
         phrases = (presumed_things(tokenize(e.question), finder.things) for e in asked)
         counts = Counter(named[-1] for found in phrases for named in found)
-        self.finder, self.sorts = finder, sorts
+        self.finder, self.sorts = finder, {**sorts, **SORT_OF_NOUN}
         self.nouns = [
             noun
             for noun, count in counts.most_common()
-            if count >= LEAST_ASKED and noun in sorts and noun not in CLASS_OF_NAME
+            if count >= LEAST_ASKED and self.sorts.get(noun) and noun not in CLASS_OF_NAME
         ]
         self._rows = torch.tensor([finder.things[noun] for noun in self.nouns], dtype=torch.long)
         self._interest = 0.35 * np.log([counts[noun] for noun in self.nouns])
 
     def subject(self, noun: str) -> Subject:
-        sort = _SORT_OF_NOUN.get(noun, self.sorts[noun])
+        sort = self.sorts[noun]
         alone = sort == "person" and not is_plural(noun)
         return Subject(noun, (sort, noun, *["one person"] * alone))
 
@@ -75,6 +55,8 @@ class Sightings:
         luck = np.random.default_rng(picture.rng.getrandbits(32)).gumbel(size=len(evidence))
         ranked = np.argsort(-(evidence.clip(max=3) + self._interest + 0.6 * luck))
         seen = [self.nouns[row] for row in ranked if evidence[row] > LEAST_EVIDENCE]
+        if all(thing.kind != "person" for thing in picture.things):
+            seen = [noun for noun in seen if self.sorts[noun] not in ("person", "garment")]
         return [self.subject(noun) for noun in seen[:SIGHTINGS]]
 
 

@@ -17,6 +17,7 @@ _ENDINGS = (
 _RELATION = re.compile(r"\b(next to|beside|by|near|close to|behind|in front|under|above|around)\b")
 _SIDE = re.compile(r"\b(left|right|side|bottom)\b")
 _POINTING = re.compile(r"(is this|are these)($| (in|on|at|by|near|with|next|close|beside|around) )")
+_ONE_OR_MANY = re.compile(r"{([^{}:]+):([^{}]+)}")
 _POSSESSIVES = {"he": "his", "she": "her", "they": "their"}
 
 
@@ -82,7 +83,7 @@ def fill(wording: str, subject: Subject, context: Context | None = None) -> str 
         wording = wording.replace("is {o}", "are {o}")
     for slot, text in slots.items():
         wording = wording.replace(slot, text)
-    return wording
+    return _ONE_OR_MANY.sub(r"\2" if subject.many else r"\1", wording)
 
 
 class Writer:

@@ -8,29 +8,13 @@ import numpy as np
 from qru.data.coco import is_plural
 from qru.generator.facts import CATEGORIES, SPORTS, Thing, person_verb, relation
 from qru.generator.labels import PLACES, ROOMS
+from qru.generator.nouns import links
 from qru.vision.boxes import area
 
 _SYNONYMS = {
     "next to": ("next to", "next to", "beside", "by"),
     "near": ("near", "near", "close to"),
 }
-# How what COCO has no box for usually lies to a thing that it has.
-_LINKS = {
-    "above": "sky clouds cloud sun ceiling roof",
-    "behind": "wall walls building buildings trees mountains mountain hill hills fence window "
-    "windows curtains crowd spectators bushes",
-    "under": "floor carpet rug road street tracks runway pavement tablecloth",
-    "around": "grass water snow sand ocean field leaves",
-    "with": "room kitchen bathroom bedroom living_room food meal dish",
-}
-_LINK_OF_NOUN = {n.replace("_", " "): link for link, nouns in _LINKS.items() for n in nouns.split()}
-_MAY_BE = {
-    "bike": ("bicycle", "motorcycle"), "bikes": ("bicycle", "motorcycle"), "disc": ("frisbee",),
-    "board": ("surfboard", "skateboard", "snowboard"), "computer": ("laptop", "tv"),
-    "screen": ("tv",), "sign": ("stop sign",), "bag": ("handbag", "backpack", "suitcase"),
-    "glass": ("wine glass", "cup"), "food": CATEGORIES["food"], "animal": CATEGORIES["animal"],
-    "animals": CATEGORIES["animal"], "vehicle": CATEGORIES["vehicle"],
-}  # fmt: skip
 _PRONOUNS = {"man": "he", "boy": "he", "woman": "she", "girl": "she"}
 _COMPANY = {
     "sport": SPORTS,
@@ -107,13 +91,13 @@ class Picture:
         """Likelier ones first. None names a class in `unsaid`, or the subject's own."""
         found = []
         for anchor in self.things:
-            own = anchor.kind in _MAY_BE.get(subject.name, ())
-            own = own or bool(subject.thing and anchor.kind == subject.thing.kind)
+            own = bool(subject.thing and anchor.kind == subject.thing.kind)
             if not own and anchor.kind not in unsaid and (link := self._link(subject, anchor)):
                 weight = float(np.sqrt(area(anchor.boxes).sum())) + 0.15
                 weight *= 0.15 if anchor.kind == "person" else 1
                 found.append((weight, Context(anchor.kind, f"{link} the {anchor.name}", anchor)))
-        if self.place and self.place not in (subject.name, *unsaid) and self.place != "sky":
+        elsewhere = "place" not in subject.sorts and self.place not in (subject.name, *unsaid)
+        if self.place and elsewhere and self.place != "sky":
             found.append((0.15, Context(self.place, f"{PLACES[self.place]} {self.place}")))
         found.sort(key=lambda pair: self.rng.expovariate(pair[0]))
         return [context for _, context in found]
@@ -122,7 +106,10 @@ class Picture:
         if not subject.name:
             return self.rng.choice(("near", "around", "in this photo of", "in the picture with"))
         if not (thing := subject.thing):
-            return _LINK_OF_NOUN.get(subject.name) or self.rng.choice(("near", "near", "by"))
+            sort = subject.sorts[0] if subject.sorts else ""
+            return self.rng.choice(links(subject.name, sort, anchor) or [None])
+        if subject.name.removesuffix("s") == anchor.category:
+            return None  # "what animal is near the dog" would have two answers
         link, verb = relation(thing, anchor), person_verb(thing, anchor)
         if verb or (thing.kind == "person" and anchor.kind in (*SPORTS, *CATEGORIES["food"])):
             link = "on" if verb == "riding" else "with"

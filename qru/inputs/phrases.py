@@ -4,11 +4,15 @@ import re
 from collections.abc import Callable, Container, Iterator, Sequence
 from itertools import takewhile
 
-from qru.inputs.text import FUNCTION_WORDS, NUMBER_WORDS, tokenize
+from qru.inputs.text import FUNCTION_WORDS, NUMBER_WORDS, question_key, tokenize
 
 COLORS = (
     "red", "blue", "green", "yellow", "orange", "white", "black", "brown", "pink", "gray", "purple",
     "silver", "gold", "tan", "beige",
+)  # fmt: skip
+IS_THERE = (
+    "is there {a name}", "is there {a name}", "are there any {names}", "are there {names}",
+    "do you see {a name}", "can you see {a name}", "can you see any {names}",
 )  # fmt: skip
 LONGEST_OPTION = 3
 _DEFINITE = frozenset(("the", "this", "that", "these", "those", "his", "her", "their", "its"))
@@ -27,13 +31,23 @@ _OPEN_ENDINGS = frozenset(
     ("not", "more", "less", "what", "so", "something", "anything", "other", "another")
 )
 _WHEN_OR_MEANS_EITHER = frozenset(("any", "either", "anyone", "anybody", "many"))
+_COLOR_QUESTION = re.compile(r"what color (is|are) (the [\w' ]{1,30})")
 _ASKING_FOR_A_NAME = frozenset(("what", "where", "who", "why", "when", "how"))
 
 
+def has_plural_ending(name: str) -> bool:
+    return name.endswith("s") and not name.endswith(("ss", "us"))
+
+
 def with_article(name: str) -> str:
-    uncounted = name in _UNCOUNTED or (name.endswith("s") and not name.endswith(("ss", "us")))
     article = "an" if re.match("(?!uni|ut|ur)[aeiou]", name) else "a"
-    return name if uncounted else f"{article} {name}"
+    return name if name in _UNCOUNTED or has_plural_ending(name) else f"{article} {name}"
+
+
+def asked_color(question: str) -> tuple[str, str] | None:
+    """The verb and the subject of a question such as "what color are the shoes?"."""
+    match = _COLOR_QUESTION.fullmatch(question_key(question))
+    return (match[1], match[2]) if match else None
 
 
 def offered_options(question: str, is_answer: Callable[[str], bool]) -> list[str]:

@@ -77,7 +77,12 @@ class ReasoningLayer(nn.Module):
             self.gate_count = nn.Linear(latent, latent)
 
     def forward(
-        self, query: Tensor, regions: Tensor, present: Tensor, cues: list[Tensor], overlap: Tensor
+        self,
+        query: Tensor,
+        regions: Tensor,
+        present: Tensor,
+        cues: list[Tensor],
+        relations: Tensor | None,
     ) -> tuple[Tensor, Tensor]:
         s = self.settings
         sums = self.interact(query[:, None] * regions)  # (B, R, D)
@@ -100,8 +105,9 @@ class ReasoningLayer(nn.Module):
                     scores = scores + (joined * pull[:, None]).sum(-1)
             weights = scores.masked_fill(~present, -torch.inf).softmax(1)  # (B, R)
             pooled = (weights[:, None] @ updates)[:, 0]  # (6) (B, D)
-        if s.count_regions:
-            pooled = pooled + F.relu(self._count(weights, overlap) * self.gate_count(query))
+        if s.count_regions and relations is not None:
+            count = self._count(weights, relations[..., 0])
+            pooled = pooled + F.relu(count * self.gate_count(query))
         return (query + pooled if s.residual else pooled), weights
 
     def _count(self, weights: Tensor, overlap: Tensor) -> Tensor:
@@ -174,7 +180,8 @@ class QRU(BaseNetwork):
 
         regions = regions.index_select(0, photo)  # (B, R, D); quicker than indexing
         present = self.usable(batch.boxes, batch.present)[photo]
-        relations = box_relations(batch.boxes)[photo]  # (B, R, R, RELATIONS)
+        related = s.follow_attention or s.count_regions
+        relations = box_relations(batch.boxes)[photo] if related else None  # (B, R, R, RELATIONS)
         queries, reading = [query], []
         attention: list[Tensor] = []
         for layer in self.layers:
@@ -188,7 +195,7 @@ class QRU(BaseNetwork):
                 cues.append(3 * coordinates[photo])
             if s.follow_attention and attention:
                 cues.append(3 * torch.einsum("bi,bijk->bjk", attention[-1], relations))
-            query, weights = layer(query, regions, present, cues, relations[..., 0])
+            query, weights = layer(query, regions, present, cues, relations)
             queries.append(query)
             attention.append(weights)
         parts |= {"queries": torch.stack(queries, 1), "attention": torch.stack(attention, 1)}
@@ -202,12 +209,23 @@ class QRU(BaseNetwork):
             parts["prior"] = self.prior(queries[0])
             logits = logits + parts["prior"]
         if s.answer_match:
-            attended = parts["attention"] @ centred.to(regions).index_select(0, photo)
+            attended = _attended(parts["attention"], centred, photo)
             if s.word_match:  # so that what the answers teach about a word sharpens its match too
-                attended_change = parts["attention"] @ change.index_select(0, photo)
+                attended_change = _attended(parts["attention"], change, photo)
                 attended = attended + self.word_match.text.features(attended_change)
             logits = logits + self.match(parts["queries"], attended)
         if s.copy_words:
             seen = parts["attention"] @ parts["matches"].mT if s.word_match else None
             logits = self.copy(logits, batch.words, queries[0], states, seen)
         return self.output(batch, logits=logits, **parts)
+
+
+def _attended(attention: Tensor, values: Tensor, photo: Tensor) -> Tensor:
+    """(B, L, R), (P, R, C) -> (B, L, C), without a copy of its photo's values for each question."""
+    count = attention.shape[2]
+    rows = (count * photo[:, None, None] + torch.arange(count).to(photo)).expand_as(attention)
+    sums = F.embedding_bag(
+        rows.flatten(0, 1), values.flatten(0, 1).float(), mode="sum",
+        per_sample_weights=attention.flatten(0, 1).float(),
+    )  # fmt: skip
+    return sums.unflatten(0, attention.shape[:2])

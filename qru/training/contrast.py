@@ -5,15 +5,13 @@ that one word do.
 """
 
 import random
-import re
 from collections.abc import Sequence
 from dataclasses import replace
 
 from qru.data.datasets import Example
-from qru.inputs.phrases import COLORS
-from qru.inputs.text import answer_key, question_key
+from qru.inputs.phrases import COLORS, asked_color
+from qru.inputs.text import answer_key
 
-_COLOR_QUESTION = re.compile(r"what (?:color (is|are)|is the color of) (the [\w' ]{1,30})")
 _CHECKS = (
     "{be} {thing} {color}", "{be} {thing} {color}", "{be} {thing} {color}",
     "{be} {thing} {color} in color", "{be} {thing} colored {color}", "{be} {thing} mostly {color}",
@@ -27,23 +25,22 @@ SURE_TEACHER = 0.55
 
 def contrast_questions(examples: Sequence[Example]) -> list[Example]:
     asked = [
-        (example, match, color)
+        (example, subject, color)
         for example in examples
         if example.photo
         and (example.shares[0][1] >= SURE_TEACHER if example.shares else not example.generated)
         and (color := answer_key(example.answer)) in COLORS
-        and (match := _COLOR_QUESTION.fullmatch(question_key(example.question)))
+        and (subject := asked_color(example.question.replace("is the color of", "color is")))
     ]
     # Drawn by frequency, so that the colour's name does not give the answer away.
     rng, colors, made = random.Random(0), [color for *_, color in asked], []
-    for example, match, color in asked:
+    for example, (be, thing), color in asked:
         if (other := rng.choice(colors)) == color or other in (
             *example.votes,
             *dict(example.shares),
         ):
             continue
-        slots = {"be": match[1] or "is", "do": "do" if match[1] == "are" else "does"}
-        slots["thing"] = match[2]
+        slots = {"be": be, "do": "do" if be == "are" else "does", "thing": thing}
         check, (a, b) = rng.choice(_CHECKS), rng.sample([color, other], 2)
         answers = {
             check.format(color=color, **slots): "yes",

@@ -89,7 +89,7 @@ class Objective(nn.Module):
         own = (words[..., None] == seen).any(1).float()  # (B, seen)
         # A word that few questions have says more about the topic.
         wanted = F.normalize(own / own.sum(0).sqrt(), p=1, dim=1)
-        directions = F.normalize(self.spot_word(self.network.embed_word(seen)), dim=1)
+        directions = F.normalize(self.spot_word(self.network.embed_word(seen).detach()), dim=1)
         logits = TOPIC_SHARPNESS * F.normalize(queries, dim=2) @ directions.T  # (B, L + 1, seen)
         return -(logits.float().log_softmax(2).mean(1) * wanted).sum(1).mean()
 

@@ -9,16 +9,12 @@ from collections.abc import Sequence
 
 from qru.data.coco import Objects, everyday_name, objects_in, plural
 from qru.data.datasets import Example
-from qru.inputs.phrases import with_article
+from qru.inputs.phrases import IS_THERE, with_article
 from qru.vision.boxes import area
 
 MOST_FOR_A_CLASS = 500
 VISIBLE = 0.005
-_FRAMES = (
-    "is there {one}", "is there {one}", "is there {one} in the picture", "is there {one} here",
-    "is there {one} in this photo", "are there any {many}", "are there {many}", "do you see {one}",
-    "can you see {one}",
-)  # fmt: skip
+_ENDINGS = ("", "", "", "", " here", " in the picture", " in this photo")
 
 
 def presence_questions(examples: Sequence[Example], objects: dict[int, Objects]) -> list[Example]:
@@ -32,8 +28,9 @@ def presence_questions(examples: Sequence[Example], objects: dict[int, Objects])
     for kind, having in showing.items():
         lacking = [example for example, known in photos if kind not in known.kinds]
         count, name = min(len(having), len(lacking), MOST_FOR_A_CLASS), everyday_name(kind)
+        forms = {"a name": with_article(name), "names": plural(name)}
         for yes, no in zip(rng.sample(having, count), rng.sample(lacking, count), strict=True):
-            question = rng.choice(_FRAMES).format(one=with_article(name), many=plural(name))
+            question = (rng.choice(IS_THERE) + rng.choice(_ENDINGS)).format_map(forms)
             made += [
                 Example(e.image, e.photo, question, answer, "contrast", e.id)
                 for e, answer in ((yes, "yes"), (no, "no"))
