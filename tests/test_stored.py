@@ -16,7 +16,7 @@ from qru.inputs.samples import installed_photo
 
 FOLDER = Path(__file__).parent / "stored" / "format-1"
 RECORDED = json.loads((FOLDER / "answers.json").read_text())
-FIRST_RELEASE = "8958c5e"
+FIRST_RELEASE, SECOND_RELEASE = "8958c5e", "5bcbea3"
 
 
 def assert_as_recorded(result, record):
@@ -50,15 +50,24 @@ def test_a_feature_store_of_format_1(model, tmp_path, monkeypatch):
     np.testing.assert_allclose(found, expected, atol=0.01)
 
 
-@pytest.fixture(scope="module")
-def first_release(tmp_path_factory):
-    command = ["git", "-C", FOLDER.parents[2], "archive", FIRST_RELEASE, "checkpoints"]
+def shipped_at(commit, folder):
+    command = ["git", "-C", FOLDER.parents[2], "archive", commit, "checkpoints"]
     if not shutil.which("git") or (done := subprocess.run(command, capture_output=True)).returncode:
-        pytest.skip("The first release's weights are read from the repository's history.")
-    folder = tmp_path_factory.mktemp("first-release")
+        pytest.skip("An earlier release's weights are read from the repository's history.")
     with tarfile.open(fileobj=io.BytesIO(done.stdout)) as archive:
         archive.extractall(folder, filter="data")
     return folder / "checkpoints"
+
+
+@pytest.fixture(scope="module")
+def first_release(tmp_path_factory):
+    return shipped_at(FIRST_RELEASE, tmp_path_factory.mktemp("first-release"))
+
+
+def test_a_checkpoint_of_format_2(model, tmp_path):
+    stored = qru.load(shipped_at(SECOND_RELEASE, tmp_path) / "qru", beside=model)
+    for record in json.loads((FOLDER.parent / "format-2.json").read_text()):
+        assert_as_recorded(stored.ask(installed_photo(record["photo"]), record["question"]), record)
 
 
 @pytest.mark.parametrize("name", ["qru", "qru-1-layer", "fcnn", "knn", "recurrent-attention"])

@@ -13,8 +13,6 @@ from pathlib import Path
 from typing import Any
 
 from safetensors import SafetensorError
-from safetensors.torch import load_file, save
-from torch import nn
 
 from qru.inputs.text import Vocabulary
 from qru.networks import network_class
@@ -26,9 +24,10 @@ from qru.support.files import bundled, file_digest, require_format, write_atomic
 from qru.support.hub import hub_file
 from qru.trained.finder_file import finder_bytes, read_finder
 from qru.trained.photo_marks import PhotoMarks
+from qru.trained.weights_file import read_weights, weights_bytes
 from qru.vision.front_end import NEED_PROPOSAL_HEAD, FeatureSpec, describe_difference
 
-FORMAT = 2
+FORMAT = 3
 CONFIG = "config.json"
 DEFAULT_MODEL = "qru"
 SHIPPED, HUB = "shipped:", "hub:"  # before a name that a folder here has too
@@ -57,12 +56,14 @@ class Checkpoint:
 
     @cached_property
     def digest(self) -> str:
-        return _digest(_stored(self.network))
+        return _digest(self.weights_file())
 
+    @property
+    def one_byte_weights(self) -> bool:
+        return bool(self.training.get("recipe", {}).get("one_byte_weights"))
 
-def _stored(module: nn.Module) -> bytes:
-    state = module.state_dict().items()
-    return save({k: (v.half() if v.is_floating_point() else v).cpu() for k, v in state})
+    def weights_file(self) -> bytes:
+        return weights_bytes(self.network, self.one_byte_weights)
 
 
 def _digest(content: bytes) -> str:
@@ -71,7 +72,7 @@ def _digest(content: bytes) -> str:
 
 def save_checkpoint(checkpoint: Checkpoint, folder: Path, bank: bytes | None = None) -> None:
     spec = checkpoint.features
-    parts = {"weights": (_stored(checkpoint.network), ".safetensors")}
+    parts = {"weights": (checkpoint.weights_file(), ".safetensors")}
     if checkpoint.finder:
         parts["finder"] = finder_bytes(checkpoint.finder), ".safetensors"
     if checkpoint.trained_on:
@@ -160,6 +161,8 @@ def load_checkpoint(source: str | os.PathLike[str] = SHIPPED + DEFAULT_MODEL) ->
     try:
         config = json.loads(locate(CONFIG).read_bytes())
         config = _from_format_1(config) if config["format"] == 1 else config
+        if config["format"] == 2:  # its weights are never in bytes, and the rest is the same
+            config["format"] = 3
         require_format(config["format"], FORMAT, f"The checkpoint {source}")
         files = {role: verified(name) for role, name in config["files"].items()}
         checkpoint = _assemble(folder.resolve().name, config, files)
@@ -192,7 +195,7 @@ def _assemble(name: str, config: dict[str, Any], files: dict[str, Path]) -> Chec
     network = build(
         build.settings_class(**settings), len(words), config["feature_size"], len(answers)
     )
-    network.load_state_dict(load_file(files["weights"]))
+    network.load_state_dict(read_weights(files["weights"]))
     network.eval().requires_grad_(False)
     spec = FeatureSpec(features["backbone"], features["side"], features["proposals"])
     spec = replace(spec, backbone_file=files.get("backbone"), proposal_file=files.get("proposals"))

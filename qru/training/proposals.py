@@ -7,13 +7,13 @@ from pathlib import Path
 import numpy as np
 import torch
 import torch.nn.functional as F
-from safetensors.torch import save
 from torch import Tensor
 from tqdm import tqdm
 
 from qru.inputs.photos import read_photo
 from qru.support.devices import best_device
 from qru.support.files import write_atomically
+from qru.trained.weights_file import weights_bytes
 from qru.vision.backbones import OnePassBackbone
 from qru.vision.boxes import area
 from qru.vision.proposal_head import ProposalHead, point_grid
@@ -77,7 +77,7 @@ def fit_head(
 
 
 def save_head(head: ProposalHead, target: Path) -> None:
-    write_atomically(target, save({k: v.half() for k, v in head.state_dict().items()}))
+    write_atomically(target, weights_bytes(head))
 
 
 def train_proposals(photos: dict[Path, np.ndarray], side: int, epochs: int, target: Path) -> None:
