@@ -110,6 +110,10 @@ def unknown_note(result: Result) -> str:
     return f"Words the model does not know: {unknown}" if unknown else ""
 
 
+def choices_note(choices: Sequence[str]) -> str:
+    return f"Multiple choice: the best of this row's {len(choices)} options" if choices else ""
+
+
 def edit_note(result: Result) -> str:
     """How the regions were chosen by hand, such as "Edited: region 3 removed"; or ""."""
     scene = result.scene

@@ -109,6 +109,7 @@ class Result:
     queries: np.ndarray = field(repr=False)  # (L + 1, D) q0 to qL
     gates: list[tuple[str, np.ndarray]] = field(repr=False)  # by word, over features, not places
     scene: Scene = field(repr=False)
+    choices: tuple[str, ...] = ()  # where a multiple-choice row allowed only these answers
 
     @property
     def answer(self) -> str:
@@ -159,7 +160,7 @@ class Result:
             "word_weights": self.word_weights.astype(float).round(4).tolist(),
             "word_matches": self.word_matches.astype(float).round(3).tolist(),
             "neighbours": [[n.to_dict() for n in column] for column in self.neighbours],
-        }
+        } | ({"choices": list(self.choices)} if self.choices else {})
 
 
 def stage_name(stage: int) -> str:

@@ -151,3 +151,9 @@ def test_drawing_a_result_loads_no_model():
     code = "import sys, qru.drawing, qru.marks, qru.figures; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert "qru.results" in loaded and not {"qru.networks", "qru.trained"} & set(loaded)
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_a_multiple_choice_answer_is_shown_as_one(layout):
+    figure = make_figure(made_up_result(choices=("walking", "eating", "flying")), layout)
+    assert "Multiple choice" in " ".join(said(figure).split())

@@ -72,8 +72,8 @@ def _percent(chance: float) -> str:
 
 def cautions(result: Result) -> list[Span]:
     """Whatever made this result differ from the plain question on the plain photo."""
-    notes = [note for note in (marks.edit_note(result), marks.unknown_note(result)) if note]
-    return [Span(". ".join(notes), WARNING)] if notes else []
+    notes = marks.edit_note(result), marks.choices_note(result.choices), marks.unknown_note(result)
+    return [Span(". ".join(filter(None, notes)), WARNING)] if any(notes) else []
 
 
 def read_words(result: Result, layer: int) -> list[Span]:

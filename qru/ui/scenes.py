@@ -76,4 +76,4 @@ def _among(model: Model, result: Result, choices: tuple[str, ...]) -> Result:
     answers = Answers(model.checkpoint, model.run(result.scene, [result.words]), [result.question])
     chances = answers.chances([0] * len(choices), choices).tolist()
     ranked = sorted(zip(choices, chances, strict=True), key=lambda pair: -pair[1])
-    return replace(result, answers=ranked[:TOP_ANSWERS])
+    return replace(result, answers=ranked[:TOP_ANSWERS], choices=choices)

@@ -4,7 +4,7 @@ from functools import partial
 
 from markupsafe import Markup
 
-from qru import stages
+from qru import marks, stages
 from qru.drawing import attention_image
 from qru.markup import join, note, picture, problem, tag
 from qru.support.errors import QRUError
@@ -15,8 +15,7 @@ from qru.ui.views.thumbnails import neighbour_photo
 
 
 def choices_note(case: Case) -> Markup | None:
-    text = f"Multiple choice: the best of this row's {len(case.choices)} options"
-    return tag("p.caution.choices", text) if case.choices else None
+    return tag("p.caution.choices", marks.choices_note(case.choices)) if case.choices else None
 
 
 def result(resources: Resources, order: Order) -> Markup:

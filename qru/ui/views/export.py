@@ -31,10 +31,7 @@ def figure(resources: Resources, order: Order) -> Markup:
         confidence=True,
     )  # fmt: skip
     files = {kind: figures.figure_bytes(drawn, kind) for kind in {"png", chosen.format}}
-    numbers = [
-        result.to_dict() | ({"choices": case.choices} if case.choices else {})
-        for case, result in zip(cases, results, strict=True)
-    ]
+    numbers = [result.to_dict() for result in results]
     document = json.dumps(numbers if chosen.layout in (4, 5) else numbers[0], indent=1).encode()
 
     def link(label: str, content: bytes, media: str, suffix: str) -> Markup:
