@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 import torch
@@ -94,4 +96,16 @@ def test_clusters_give_a_box_to_each_planted_part():
 
 def test_a_second_box_on_one_object_is_dropped_but_a_part_of_it_is_not():
     ranked = np.array([[0, 0, 0.4, 0.8], [0, 0, 0.4, 0.4], [0.1, 0, 0.3, 0.2], [0.5, 0, 0.9, 0.8]])
-    assert varied.distinct_objects(ranked).tolist() == ranked[[0, 2, 3]].tolist()
+    assert varied.distinct_rows(ranked, like_size=3) == [0, 2, 3]
+
+
+@pytest.mark.parametrize(("sure", "kept"), [(0, 6), (9, 9), (16, 14)])
+def test_a_crowded_photo_gets_more_objects_each_from_the_mean_of_its_boxes(sure, kept):
+    corners = np.array([(x, y) for x in range(4) for y in range(4)]) / 4 + 0.05
+    objects = np.hstack([corners, corners + 0.1]).astype(np.float32)
+    boxes = np.stack([objects + 0.005, objects - 0.005], 1).reshape(-1, 4)
+    scores = np.where(np.arange(16) < sure, 0.8, 0.1).repeat(2).astype(np.float32)
+    propose = varied.AdaptiveProposals(SimpleNamespace(ranked=lambda _: (boxes, scores)))
+    found = propose(None, torch.zeros(196, 8))
+    np.testing.assert_allclose(found[:kept], objects[:kept], atol=0.003)
+    assert len(found) == 19 and iou(found[kept : kept + 1], objects).max() < 0.5

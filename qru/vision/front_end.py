@@ -23,7 +23,7 @@ CROP_BACKBONES = {
     "timm/resnet18.a1_in1k": "resnet18",
     "timm/resnet50.a1_in1k": "resnet50",
 }
-NEED_PROPOSAL_HEAD = ("varied", "learned")
+NEED_PROPOSAL_HEAD = ("varied", "adaptive", "learned")
 PROPOSAL_METHODS = (*NEED_PROPOSAL_HEAD, "edge-boxes", "structured-edge-boxes", "none")
 SMALLEST_SIDE, LARGEST_SIDE = 64, 1024
 Proposer = Callable[[Image.Image, Any], np.ndarray]
@@ -119,10 +119,11 @@ def _load_proposer(method: str, file: Path | None) -> Proposer:
         return lambda image, encoding: WHOLE_PHOTO[:0]
     if method == "learned" and file:
         return LearnedProposals(file)
-    if method == "varied" and file:
-        from qru.vision.varied import VariedProposals  # so is SciPy
+    if method in NEED_PROPOSAL_HEAD and file:
+        from qru.vision.varied import AdaptiveProposals, VariedProposals  # so is SciPy
 
-        return VariedProposals(LearnedProposals(file))
+        kind = VariedProposals if method == "varied" else AdaptiveProposals
+        return kind(LearnedProposals(file))
     from qru.vision.edge_boxes import EdgeBoxes  # and OpenCV
 
     return EdgeBoxes(file)

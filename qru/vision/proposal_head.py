@@ -56,7 +56,12 @@ class LearnedProposals:
             raise QRUError(f"{weights_file} does not hold a proposal head.") from error
 
     def __call__(self, image: Image.Image, encoding: Tensor) -> np.ndarray:
+        return suppress(self.ranked(encoding)[0], NMS_IOU, PROPOSALS)
+
+    def ranked(self, encoding: Tensor) -> tuple[np.ndarray, np.ndarray]:
+        """Every point's box and its expected IoU with an object, best first."""
         boxes, scores = self.head(encoding[None])
-        ranked = boxes[0, scores[0].argsort(descending=True, stable=True)].clamp(0, 1).numpy()
-        # Well under a patch, a box has no features of its own.
-        return suppress(ranked[area(ranked) > 0.002], NMS_IOU, PROPOSALS)
+        order = scores[0].argsort(descending=True, stable=True)
+        ranked = boxes[0, order].clamp(0, 1).numpy()
+        usable = area(ranked) > 0.002  # well under a patch, a box has no features of its own
+        return ranked[usable], scores[0, order].sigmoid().numpy()[usable]

@@ -94,7 +94,7 @@ class RegionPooler(nn.Module):
         # There is one fixed query, so it folds into the key projection.
         probe = query @ weights["probe"].flatten() + query_bias
         self.register_buffer("probe_keys", torch.einsum("hd,hdc->hc", probe, key) / 8)
-        self.register_buffer("value_weight", value.flatten(0, 1).clone())
+        self.register_buffer("value_weight", value.clone())
         self.register_buffer("value_bias", value_bias.flatten().clone())
         self.mix = _linear(weights, "attention.out_proj")
         self.norm = _norm(weights, "layernorm")
@@ -105,7 +105,8 @@ class RegionPooler(nn.Module):
     def forward(self, patches: Tensor, boxes: Tensor) -> Tensor:  # (N, C), (R, 4) -> unit (R, C)
         coverage = cell_coverage(boxes, round(len(patches) ** 0.5))
         scores = (self.probe_keys @ patches.T)[:, None] + coverage.log()  # (heads, R, N)
-        values = F.linear(patches, self.value_weight, self.value_bias).view(-1, HEADS, 64)
-        x = self.mix((scores.softmax(-1) @ values.transpose(0, 1)).transpose(0, 1).flatten(1))
+        # The weights sum to 1, so projecting each region's mean equals projecting every patch.
+        values = scores.softmax(-1) @ patches @ self.value_weight.mT  # (heads, R, 64)
+        x = self.mix(values.transpose(0, 1).flatten(1) + self.value_bias)
         x = x + self.contract(F.gelu(self.expand(self.norm(x)), approximate="tanh"))
         return F.normalize(x, dim=-1)

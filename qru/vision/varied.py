@@ -8,25 +8,26 @@ from scipy.cluster.hierarchy import fcluster, linkage
 from scipy.ndimage import find_objects, label
 from torch import Tensor
 
-from qru.vision.boxes import PROPOSALS, area, intersection, suppress
-from qru.vision.proposal_head import LearnedProposals, point_grid
+from qru.vision.boxes import PROPOSALS, area, intersection, iou, suppress
+from qru.vision.proposal_head import NMS_IOU, LearnedProposals, point_grid
 
-OBJECTS = 10
+OBJECTS, FEWEST_OBJECTS, MOST_OBJECTS = 10, 6, 14
+VOTERS, SURE = 400, 0.25
 CLUSTERS = 16
 POSITION_WEIGHT = 1.2
 MAX_IOU = 0.5
 
 
-def distinct_objects(ranked: np.ndarray) -> np.ndarray:
-    """Drops a box that lies mostly in, or around, a better one of like size."""
+def distinct_rows(ranked: np.ndarray, like_size: float) -> list[int]:
+    """Drops a box that lies mostly in, or around, a better one within this factor of its size."""
     sizes = area(ranked)
     smaller, larger = np.minimum.outer(sizes, sizes), np.maximum.outer(sizes, sizes)
-    repeats = (intersection(ranked, ranked) > 0.8 * smaller) & (larger < 3 * smaller)
+    repeats = (intersection(ranked, ranked) > 0.8 * smaller) & (larger < like_size * smaller)
     kept: list[int] = []
     for row in range(len(ranked)):
         if not repeats[row, kept].any():
             kept.append(row)
-    return ranked[kept[:OBJECTS]]
+    return kept
 
 
 def cluster_boxes(patches: Tensor) -> np.ndarray:
@@ -52,5 +53,24 @@ class VariedProposals:
 
     def __call__(self, image: Image.Image, encoding: Tensor) -> np.ndarray:
         objects = self.learned(image, encoding)
-        boxes = np.concatenate([distinct_objects(objects), cluster_boxes(encoding), objects])
-        return suppress(boxes[area(boxes) < 0.9], MAX_IOU, PROPOSALS)
+        return _filled_up(objects[distinct_rows(objects, 3)[:OBJECTS]], encoding, objects)
+
+
+class AdaptiveProposals(VariedProposals):
+    """A crowded photo gets more objects, and a plain one more parts."""
+
+    def __call__(self, image: Image.Image, encoding: Tensor) -> np.ndarray:
+        boxes, scores = (part[:VOTERS] for part in self.learned.ranked(encoding))
+        overlap = iou(suppress(boxes, NMS_IOU, PROPOSALS + OBJECTS), boxes)
+        # Many points see one object, and their mean box fits it better than the best one's.
+        votes = (overlap > MAX_IOU) * (overlap * scores) ** 2
+        objects = votes @ boxes / votes.sum(1, keepdims=True)
+        rows = distinct_rows(objects, 2)
+        sure = (scores[overlap.argmax(1)][rows] > SURE).sum()
+        chosen = objects[rows[: np.clip(sure, FEWEST_OBJECTS, MOST_OBJECTS)]]
+        return _filled_up(chosen, encoding, objects)
+
+
+def _filled_up(chosen: np.ndarray, encoding: Tensor, spare: np.ndarray) -> np.ndarray:
+    boxes = np.concatenate([chosen, cluster_boxes(encoding), spare])
+    return suppress(boxes[area(boxes) < 0.9], MAX_IOU, PROPOSALS)
