@@ -17,7 +17,7 @@ from qru.trained.checkpoint import load_checkpoint
 from qru.training import objective
 from qru.training.contrast import contrast_questions
 from qru.training.focus import focus_of, region_fit
-from qru.training.pointing import position_questions
+from qru.training.pointing import Frames, position_questions
 from qru.training.presence import presence_questions
 from qru.training.recipe import preset
 from qru.training.twins import twin_loss
@@ -60,6 +60,8 @@ def test_attention_targets_favour_the_best_fitting_region():
     ("question", "answer", "subject", "evidence"),
     [
         ("what is the man watching", "dog", 1, 3),
+        ("what is standing near a dog", "man", 3, 1),
+        ("dog next to what", "man", 3, 1),
         ("is she smiling", "yes", 1, 2),
         ("what color is the dog", "brown", 3, 3),
         ("what animal is this", "dog", 3, 3),
@@ -76,9 +78,27 @@ def test_the_subject_comes_first_and_the_evidence_second(question, answer, subje
 def test_position_questions_name_the_right_one():
     objects = {1: Objects(["dog", "dog"], REGIONS[[3, 1]])}
     for seed in range(1, 20):
-        asked = position_questions([example("q", "a")] * seed, objects)
+        asked = position_questions([example("q", "a")] * seed, objects, Frames([]))
         sided = [e for e in asked if "left" in e.question or "right" in e.question]
         assert sided and all(("left" in e.question) == (e.subject_boxes[0][0] < 0.5) for e in sided)
+
+
+def test_phrases_are_put_into_peoples_own_questions():
+    asked = ["Why is the dog barking?", "Is the dog on the left old?", "Are the dogs wet?"]
+    frames, rng = Frames([example(question, "a") for question in asked]), random.Random(0)
+    made = {frames.ask(example("q", "a"), "X", REGIONS[1], rng).question for _ in range(200)}
+    assert "why is X barking" in made and not any("left" in q or "wet" in q for q in made)
+
+
+def test_weights_in_bytes_give_the_same_answers_from_a_smaller_file(train, rows, model):
+    results, sizes = [], []
+    for setting in ("one_byte_weights=false", "one_byte_weights=true"):
+        mine = qru.load(train(rows, settings=[setting, "epochs=2"], name=setting), beside=model)
+        results.append(mine.ask(shape_photo("red"), rows[0]["question"]))
+        sizes.append(len(mine.checkpoint.weights_file()))
+        assert mine.checkpoint.weights_file() == mine.checkpoint.files[1].read_bytes()
+    assert sizes[1] < 0.8 * sizes[0]
+    np.testing.assert_allclose(results[0].queries, results[1].queries, atol=0.05, rtol=0.02)
 
 
 def test_contrast_questions_differ_only_in_the_colour():

@@ -142,10 +142,11 @@ def presumed_things(words: Sequence[str], things: Container[str]) -> list[list[s
 
 
 def as_statement(words: Sequence[str], answer: str) -> list[str]:
-    """Once it is answered with "2" or "yes", "how many dogs" or "is there a dog" has "the dog"."""
+    """Unless the answer denies it, "how many dogs" or "what is on a dog" has "the dog"."""
     if list(words[:2]) == ["how", "many"] and answer != "0":
         return ["the", *words[2:]]
-    return ["the" if word in ("a", "an", "any") and answer == "yes" else word for word in words]
+    granted = answer == "yes" or (answer not in ("no", "0") and "or" not in words)
+    return ["the" if word in ("a", "an", "any") and granted else word for word in words]
 
 
 def _is_one_phrase(words: Sequence[str], named: Sequence[str]) -> bool:

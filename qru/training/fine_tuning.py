@@ -25,9 +25,10 @@ from qru.vision import text_side
 REMINDERS = 3000
 REFERENCE_NAMES = 32  # known ones, from which to estimate what all text vectors share
 _GENTLY = {
-    "learning_rate": 6e-4, "weight_decay": 0.0, "pretrain_epochs": 0, "teacher_epochs": 0,
-    "rehearsal": 0.0, "rare_repeats": 0, "contrast_questions": False, "twin_loss": 0.0,
-    "topic_loss": 0.0, "word_dropout": 0.0, "generated_share": 1.0,
+    "learning_rate": 3e-4, "new_row_rate": 30.0, "shortest_trial": 30, "longest_trial": 90,
+    "weight_decay": 0.0, "pretrain_epochs": 0, "teacher_epochs": 0, "rehearsal": 0.0,
+    "rare_repeats": 0, "contrast_questions": False, "twin_loss": 0.0, "topic_loss": 0.0,
+    "word_dropout": 0.0, "generated_share": 1.0,
 }  # fmt: skip
 
 
@@ -84,6 +85,12 @@ def extended(
         start, name=name, network=network, vocabulary=Vocabulary(words), answers=answers,
         training=record, bank_file=None, files=[],
     )  # fmt: skip
+
+
+def old_rows(start: Checkpoint, grown: Checkpoint) -> dict[str, int]:
+    """How many rows each weight had before it grew."""
+    old, now = start.network.named_parameters(), grown.network.get_parameter
+    return {name: len(weights) for name, weights in old if len(weights) < len(now(name))}
 
 
 @torch.no_grad()

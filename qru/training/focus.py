@@ -2,6 +2,7 @@
 
 from collections.abc import Container, Sequence
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 
@@ -14,21 +15,8 @@ from qru.vision.boxes import MAX_REGIONS, area, intersection, iou
 
 NO_FIT = np.zeros(MAX_REGIONS, np.float16)
 _KINDS_OF_NAME = {
-    **dict.fromkeys(("he", "she", "his", "her"), CLASSES[:1]),
-    **dict.fromkeys(
-        (
-            "batter",
-            "pitcher",
-            "catcher",
-            "skier",
-            "surfer",
-            "skateboarder",
-            "skater",
-            "rider",
-            "baby",
-        ),
-        CLASSES[:1],
-    ),
+    **dict.fromkeys(("he", "she", "his", "her", "baby", "rider", "skier", "surfer"), CLASSES[:1]),
+    **dict.fromkeys(("batter", "pitcher", "catcher", "skateboarder", "skater"), CLASSES[:1]),
     **dict.fromkeys(
         ("animal", "animals"), CLASSES[CLASSES.index("bird") : CLASSES.index("backpack")]
     ),
@@ -109,4 +97,7 @@ def focus_of(
     if not found and answer not in things and words[0] != "where":
         about_another = len(named) > 1 and not (counts or given or "color" in words)
         found = NOWHERE if about_another else subject
-    return subject or found, found or (subject if answer in COLORS else NOWHERE)
+    # A box is a surer target than a word's match, so it comes first: "the sign near the bus".
+    boxed = (locate(name) for name in (*named, *named_classes(" ".join(words))))
+    first = next((f for f in chain([subject], boxed) if f.fit is not None), subject)
+    return first or found, found or (subject if answer in COLORS else NOWHERE)

@@ -40,6 +40,7 @@ class Course:
     twins: Twins
     validation: list[Item]
     reminders: list[Item]  # what a fine-tuned model must not forget
+    old_rows: dict[str, int]  # of each of its weights that has grown
 
 
 @dataclass(frozen=True)
@@ -174,10 +175,20 @@ class TrainingLoop:
                     f"Training diverged at step {progress.step + 1} of {label.lower()}, and no "
                     "model was saved. Try a lower learning_rate, in another folder."
                 )
-            self.optimizer.step()
+            self._step()
             progress.step += 1
             bar.set_postfix(loss=f"{loss.item():.2f}", refresh=False)
             self._save_now_and_then()
+
+    @torch.no_grad()
+    def _step(self) -> None:
+        """New words and answers start from nothing, so their rows take longer steps."""
+        network, old_rows = self.objective.network, self.course.old_rows
+        new = [network.get_parameter(name)[old:] for name, old in old_rows.items()]
+        before = [rows.clone() for rows in new]
+        self.optimizer.step()
+        for rows, start in zip(new, before, strict=True):
+            rows.copy_(start.lerp(rows, self.schedule.new_row_rate))
 
     def _rate(self, epoch: Epoch, share: float) -> float:
         peak, done = self.schedule.learning_rate, (epoch.number + share) / epoch.of

@@ -117,10 +117,13 @@ class Objective(nn.Module):
         network = self.network
         if not (isinstance(network, QRU) and network.settings.word_match):
             return 0.0
-        text, rows = network.word_match.text, self.vocabulary.encode([f.word for f in focuses])
-        keys = text.keys(batch.features - network.feature_mean)[batch.photo]
-        match = text.match(batch.words.new_tensor(rows)[:, None], keys)[:, 0].float()
-        match = match.masked_fill(~batch.present[batch.photo], -torch.inf)
+        worded = [row for row, focus in enumerate(focuses) if focus.word]
+        rows = self.vocabulary.encode([focuses[row].word for row in worded])
+        text, photo = network.word_match.text, batch.photo[worded]
+        sought = text(batch.words.new_tensor(rows)) @ text.axes  # (worded, C)
+        found = (batch.features[photo] - network.feature_mean) @ sought[..., None]
+        match = batch.features.new_full(batch.present[batch.photo].shape, -torch.inf)
+        match[worded] = found[..., 0].float().masked_fill(~batch.present[photo], -torch.inf)
         match[:, 0] = -torch.inf
         best = match.amax(1, keepdim=True)
         return torch.where(best > SURE_MATCH, (2 * (match - best)).exp(), 0)

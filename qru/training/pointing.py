@@ -1,14 +1,15 @@
 """Questions without an answer, which teach only where to look: "what color is the left dog?"."""
 
 import random
+import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
 
-from qru.data.coco import Objects, everyday_name, objects_in
+from qru.data.coco import CLASS_OF_NAME, Objects, everyday_name, is_plural, objects_in
 from qru.data.datasets import Example
-from qru.inputs.text import tokenize
+from qru.inputs.text import question_key, tokenize
 from qru.vision.boxes import area
 
 # In the first of these, what is named is also the evidence.
@@ -25,31 +26,55 @@ _ABOUT_MORE = (
 _SIDES = (
     "the NAME on the SIDE", "the NAME on the SIDE", "the SIDE NAME", "the NAME to the SIDE",
     "the NAME on the SIDE side", "the SIDEmost NAME", "the NAME on the far SIDE",
-    "the NAME at SIDE",
+    "the NAME at SIDE", "the NAME who is on the SIDE", "the NAME that is to the SIDE",
     "the NAME which is to the SIDE", "the NAME on the SIDE of the picture",
 )  # fmt: skip
+# The first definite phrase is one noun, and the question goes on with a verb or not at all.
+_ABOUT_A_CLASS = re.compile(
+    r"((?:(?!the )\w+ )+)the (\w+)((?: \w+ing\b.*| (?:is|has|have) .*| \w+)?)"
+)
+_PLACING = re.compile(r"\b(left|right|top|bottom|middle|front|back|side|there)\b")
 _PEOPLE = ("person", "man", "woman", "one", "player", "guy", "girl")
 
 
-def _asking(example: Example, phrase: str, box: Sequence[float], rng: random.Random) -> Example:
-    frame, boxes = rng.choice(_ABOUT_ITSELF + _ABOUT_MORE), (tuple(box),)
-    return Example(
-        example.image, example.photo, frame.format(phrase), "", "phrase", example.id,
-        subject_boxes=boxes, answer_boxes=boxes * (frame in _ABOUT_ITSELF), generated=True,
-    )  # fmt: skip
+class Frames:
+    """Questions with a gap for a phrase: our own, and people's, so that any wording will do."""
+
+    def __init__(self, examples: Sequence[Example]) -> None:
+        asked = {question_key(e.question) for e in examples if not e.generated}
+        found = (_ABOUT_A_CLASS.fullmatch(question) for question in sorted(asked))
+        self._borrowed = [
+            f"{match[1]}{{}}{match[3]}"
+            for match in found
+            if match and match[2] in CLASS_OF_NAME and not is_plural(match[2])
+            and not _PLACING.search(match[0])
+        ]  # fmt: skip
+
+    def ask(
+        self, example: Example, phrase: str, box: Sequence[float], rng: random.Random
+    ) -> Example:
+        borrow = self._borrowed and rng.random() < 0.5
+        frame = rng.choice(self._borrowed if borrow else _ABOUT_ITSELF + _ABOUT_MORE)
+        boxes = (tuple(box),)
+        return Example(
+            example.image, example.photo, frame.replace("{}", phrase), "", "phrase", example.id,
+            subject_boxes=boxes, answer_boxes=boxes * (frame in _ABOUT_ITSELF), generated=True,
+        )  # fmt: skip
 
 
-def phrase_questions(phrases: Sequence[Example]) -> list[Example]:
+def phrase_questions(phrases: Sequence[Example], frames: Frames) -> list[Example]:
     rng = random.Random(0)
 
     def definite(phrase: str) -> str:
         words = tokenize(phrase)
         return " ".join(["the", *words[words[:1] in (["a"], ["an"], ["the"]) :]])
 
-    return [_asking(e, definite(e.question), e.subject_boxes[0], rng) for e in phrases]
+    return [frames.ask(e, definite(e.question), e.subject_boxes[0], rng) for e in phrases]
 
 
-def position_questions(examples: Sequence[Example], objects: dict[int, Objects]) -> list[Example]:
+def position_questions(
+    examples: Sequence[Example], objects: dict[int, Objects], frames: Frames
+) -> list[Example]:
     """One of several like objects, told apart by its place or size."""
     rng, made = random.Random(0), []
     by_photo: dict[Path | None, Example] = {example.photo: example for example in examples}
@@ -62,8 +87,8 @@ def position_questions(examples: Sequence[Example], objects: dict[int, Objects])
                 rng.choice(_PEOPLE[:1] * 3 + _PEOPLE) if kind == "person" else everyday_name(kind)
             )
             offers = list(_told_apart(name, boxes, rng)) if 2 <= len(boxes) <= 4 else []
-            for phrase, row in rng.sample(offers, min(len(offers), 2)):
-                made.append(_asking(example, phrase, boxes[row].tolist(), rng))
+            for phrase, row in rng.sample(offers, min(len(offers), 3)):
+                made.append(frames.ask(example, phrase, boxes[row].tolist(), rng))
     return made
 
 

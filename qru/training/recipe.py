@@ -52,6 +52,9 @@ class Schedule(Checked):
     bfloat16: bool = False  # faster on processors that compute in it, far slower on others
     # Departures from the paper.
     fit_length: bool = False  # trials choose a small dataset's epochs, unless they are set
+    shortest_trial: int = at_least(1, 12)  # in steps
+    longest_trial: int = at_least(1, 500)  # the first to reach this many steps is the last
+    new_row_rate: float = at_least(1, 1.0)  # times the rate, for what fine-tuning adds
     questions_per_photo: int = at_least(1, 1)  # kept together, so that they share equation 1
     pretrain_epochs: int = at_least(0, 0)  # on the questions without photos
     teacher_epochs: int = at_least(0, 0)  # on a teacher's labels, where they are given
@@ -77,6 +80,7 @@ class Finishing(Checked):
     bank_size: int = at_least(0, 20_000)
     calibrate: bool = False
     find_things: bool = False
+    one_byte_weights: bool = False  # halves the file
 
 
 @dataclass(frozen=True)

@@ -21,6 +21,7 @@ from qru.support import distributed
 from qru.support.devices import best_device
 from qru.support.errors import QRUError
 from qru.trained.checkpoint import CONFIG, Checkpoint, save_checkpoint
+from qru.trained.weights_file import round_as_stored
 from qru.training.calibration import best_temperature, check, joined
 from qru.training.contrast import contrast_questions
 from qru.training.corpus import (
@@ -32,13 +33,13 @@ from qru.training.corpus import (
 )
 from qru.training.coverage import covering_sample
 from qru.training.finder import fitted_to
-from qru.training.fine_tuning import extended, reminders
+from qru.training.fine_tuning import extended, old_rows, reminders
 from qru.training.indexing import build_bank
 from qru.training.initial import initial_network
 from qru.training.loop import Course, TrainingLoop
 from qru.training.materials import Materials
 from qru.training.objective import Objective
-from qru.training.pointing import phrase_questions, position_questions
+from qru.training.pointing import Frames, phrase_questions, position_questions
 from qru.training.presence import presence_questions
 from qru.training.recipe import Recipe
 from qru.training.trials import Trial, best_trial
@@ -93,7 +94,8 @@ def train(
         return
 
     # What is remembered or banked must come from the weights as they are stored.
-    objective.cpu().half().float().eval().requires_grad_(False)
+    objective.cpu().eval().requires_grad_(False)
+    round_as_stored(checkpoint.network, checkpoint.one_byte_weights)
     seen = [example for example in training if example.photo in store]
     kept = list(filter(in_bank, seen))
     checkpoint.network.remember(_with_answers(checkpoint, kept, store))
@@ -140,8 +142,9 @@ def plan_course(
         added += contrast_questions(training) + presence_questions(training, given.objects)
         labelled += contrast_questions(labelled)
     if lessons.attention_loss:
-        added += phrase_questions(split(given.phrases)[0])
-        added += position_questions(training, given.objects)
+        frames = Frames(training)
+        added += phrase_questions(split(given.phrases)[0], frames)
+        added += position_questions(training, given.objects, frames)
     validation = ItemMaker(vocabulary, head, store, {}, (), soft_targets=False).make_all(checks)
     needs_photo = TASKS[checkpoint.network.task].needs_photo
     learns_alone = recipe.settings().get("question_prior")
@@ -152,6 +155,7 @@ def plan_course(
         twins=Twins(training if lessons.twin_loss else (), maker),
         validation=validation,
         reminders=maker.make_all(reminders(given.start, training, store) if given.start else ()),
+        old_rows=old_rows(given.start, checkpoint) if given.start else {},
     )
     counts = {
         "photos": len({item.photo for item in items} - {None}),

@@ -18,8 +18,7 @@ from qru.training.recipe import Recipe, Schedule
 log = logging.getLogger(__name__)
 
 ENOUGH_STEPS = 500  # a dataset that fills these at the usual length needs no trials
-FEWEST_STEPS, LONGER = 12, 2.5
-FINE_TUNING_STEPS = 90
+LONGER = 2.5
 NEARLY_PERFECT = 0.7
 FOLDS = 3
 WORTHWHILE = 0.05  # a longer run must lower the surprise by this, or raise the accuracy by it
@@ -55,13 +54,13 @@ def _folds(course: Course) -> Iterator[tuple[Course, list[Item]]]:
             yield replace(course, lessons=parts[False], validation=[]), held
 
 
-def _schedules(schedule: Schedule, questions: int, enough: int) -> Iterator[Schedule]:
+def _schedules(schedule: Schedule, questions: int) -> Iterator[Schedule]:
     size = min(schedule.batch_size, max(16, questions // 16))
     steps = math.ceil(questions / size)
-    epochs = math.ceil(FEWEST_STEPS / steps)
+    epochs = math.ceil(schedule.shortest_trial / steps)
     while True:
         yield replace(schedule, batch_size=size, epochs=epochs)
-        if epochs * steps >= enough:
+        if epochs * steps >= schedule.longest_trial:
             return
         epochs = math.ceil(epochs * LONGER)
 
@@ -78,8 +77,7 @@ def best_trial(
     folds, best = list(_folds(course)), None
     if not folds:
         return None
-    enough = FINE_TUNING_STEPS if "from" in start.training else ENOUGH_STEPS
-    for candidate in _schedules(schedule, count, enough) if too_short else [schedule]:
+    for candidate in _schedules(schedule, count) if too_short else [schedule]:
         parts = []
         for lessons, held in folds:
             learner = replace(start, network=copy.deepcopy(start.network))
@@ -91,9 +89,7 @@ def best_trial(
             "A trial of %d epochs: %.1f%% right, of %d questions that it had not seen.",
             candidate.epochs, 100 * trial.accuracy, len(trial.checked.hits),
         )  # fmt: skip
-        # Short runs can tie because neither has begun to learn, so fine-tuning goes on.
-        patience = "from" in start.training
-        if best and trial.merit < best.merit + (-WORTHWHILE if patience else WORTHWHILE):
+        if best and trial.merit < best.merit + WORTHWHILE:
             break
         best = trial
         if trial.merit > NEARLY_PERFECT:
