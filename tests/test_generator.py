@@ -176,3 +176,16 @@ def test_what_is_said_of_several_is_plural():
     for sort in ("person", "animal", "airplane", "train"):
         for wording in (wording for topic in topics()[sort] for wording in topic.wordings):
             assert not re.match("are the things an? ", fill(wording, Subject("things", ())) or "")
+
+
+def test_nobody_asks_about_the_weather_in_a_room_or_names_the_place_that_is_asked_for():
+    def asked(place, kind):
+        picture = Picture([thing(kind, 0.1, 0.1, 0.6, 0.6)], place, random.Random(0))
+        labels = labels_for(open_questions(picture, [], 500))
+        writer, facts = Writer(picture, lambda _: True), taught_facts(picture, labels, SIGHTINGS)
+        return [draft.question for fact, _ in facts for draft in writer.specific(fact, 3)]
+
+    assert not any("rain" in question for question in asked("kitchen", "cup"))
+    outside = asked("field", "cow")
+    assert "is it raining in the field?" in outside
+    assert not any("doors" in question and "field" in question for question in outside)

@@ -16,6 +16,7 @@ _ENDINGS = (
 )  # fmt: skip
 _RELATION = re.compile(r"\b(next to|beside|by|near|close to|behind|in front|under|above|around)\b")
 _SIDE = re.compile(r"\b(left|right|side|bottom)\b")
+_WHERE = re.compile(r"\b(where|indoors|outdoors|outside|place|room|zoo|wild|captivity)\b")
 _POINTING = re.compile(r"(is this|are these)($| (in|on|at|by|near|with|next|close|beside|around) )")
 _ONE_OR_MANY = re.compile(r"{([^{}:]+):([^{}]+)}")
 _POSSESSIVES = {"he": "his", "she": "her", "they": "their"}
@@ -106,6 +107,8 @@ class Writer:
         if fact.is_check or _SIDE.search(asked) or fact.about_absent:
             return
         contexts = [c for c in self.picture.contexts(subject, unsaid) if c.key not in asked]
+        if _WHERE.search(asked):  # a place would answer it
+            contexts = [context for context in contexts if context.thing]
         if _RELATION.search(asked):  # "next to the cup next to the bowl" reads badly
             contexts = [context for context in contexts if not _RELATION.search(context.words)]
         for context in contexts[:count]:

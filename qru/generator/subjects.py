@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from qru.data.coco import is_plural
-from qru.generator.facts import CATEGORIES, SPORTS, Thing, person_verb, relation
+from qru.generator.facts import CATEGORIES, SPORTS, Thing, class_span, person_verb, relation
 from qru.generator.labels import PLACES, ROOMS
 from qru.generator.nouns import links
 from qru.vision.boxes import area
@@ -15,6 +15,10 @@ _SYNONYMS = {
     "next to": ("next to", "next to", "beside", "by"),
     "near": ("near", "near", "close to"),
 }
+_INDOOR_PLACES, _INDOOR_KINDS = (
+    (*ROOMS, "restaurant", "store"),
+    ("couch", "bed", *class_span("toilet", "keyboard"), *class_span("microwave", "book")),
+)
 _PRONOUNS = {"man": "he", "boy": "he", "woman": "she", "girl": "she"}
 _COMPANY = {
     "sport": SPORTS,
@@ -59,7 +63,8 @@ class Picture:
     colors: dict[str, str] = field(default_factory=dict)  # by a subject's name
 
     def scene(self) -> Subject:
-        return Subject("", ("scene", self.place or ""))
+        indoors = self.place in _INDOOR_PLACES or any(t.kind in _INDOOR_KINDS for t in self.things)
+        return Subject("", ("scene", self.place or "", *["open air"] * (not indoors)))
 
     def subject(self, thing: Thing) -> Subject:
         if thing.kind != "person":
@@ -96,8 +101,8 @@ class Picture:
                 weight = float(np.sqrt(area(anchor.boxes).sum())) + 0.15
                 weight *= 0.15 if anchor.kind == "person" else 1
                 found.append((weight, Context(anchor.kind, f"{link} the {anchor.name}", anchor)))
-        elsewhere = "place" not in subject.sorts and self.place not in (subject.name, *unsaid)
-        if self.place and elsewhere and self.place != "sky":
+        placeless = {"place", "body"}.intersection(subject.sorts)  # "the tail at the zoo"
+        if self.place and not placeless and self.place not in (subject.name, "sky", *unsaid):
             found.append((0.15, Context(self.place, f"{PLACES[self.place]} {self.place}")))
         found.sort(key=lambda pair: self.rng.expovariate(pair[0]))
         return [context for _, context in found]
