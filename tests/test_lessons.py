@@ -14,13 +14,14 @@ from qru.data.coco import Objects
 from qru.data.datasets import Example
 from qru.inputs.text import tokenize
 from qru.trained.checkpoint import load_checkpoint
-from qru.training import objective
+from qru.training import objective, text_vectors
 from qru.training.contrast import contrast_questions
 from qru.training.focus import focus_of, region_fit
 from qru.training.pointing import Frames, position_questions
 from qru.training.presence import presence_questions
 from qru.training.recipe import preset
 from qru.training.twins import twin_loss
+from qru.vision import text_side
 from tests.helpers import COLORS, SMALL, shape_photo
 
 REGIONS = np.array(
@@ -99,6 +100,14 @@ def test_weights_in_bytes_give_the_same_answers_from_a_smaller_file(train, rows,
         assert mine.checkpoint.weights_file() == mine.checkpoint.files[1].read_bytes()
     assert sizes[1] < 0.8 * sizes[0]
     np.testing.assert_allclose(results[0].queries, results[1].queries, atol=0.05, rtol=0.02)
+
+
+def test_only_words_that_the_shipped_model_lacks_are_embedded(model, monkeypatch):
+    real, embedded = text_side.name_vectors, []
+    monkeypatch.setattr(text_side, "name_vectors", lambda *a: embedded.append(a[0]) or real(*a))
+    words = ["zebra", "zebra foal", "toaster"]
+    zebra, foal, toaster = text_vectors.for_words(words, model.checkpoint)
+    assert embedded == [["zebra foal"]] and zebra @ foal > 0.5 > toaster @ foal + 0.3
 
 
 def test_contrast_questions_differ_only_in_the_colour():

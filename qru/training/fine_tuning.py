@@ -6,24 +6,22 @@ from collections.abc import Sequence
 from dataclasses import asdict, replace
 
 import torch
-from torch import Tensor
 
 from qru.data.batches import batches_in_order
 from qru.data.datasets import Example
 from qru.data.store import FeatureStore
-from qru.inputs.text import SPECIAL_WORDS, UNKNOWN, Vocabulary, answer_key, question_key
+from qru.inputs.text import UNKNOWN, Vocabulary, answer_key, question_key
 from qru.networks.answer_terms import ANSWER_LENGTH
 from qru.networks.qru import QRU
 from qru.support.errors import QRUError
 from qru.trained.bank import Bank
 from qru.trained.checkpoint import Checkpoint
+from qru.training import text_vectors
 from qru.training.corpus import build_vocabulary
 from qru.training.initial import answers_of_words, sample_regions
 from qru.training.recipe import Recipe, preset
-from qru.vision import text_side
 
 REMINDERS = 3000
-REFERENCE_NAMES = 32  # known ones, from which to estimate what all text vectors share
 _GENTLY = {
     "learning_rate": 3e-4, "new_row_rate": 30.0, "shortest_trial": 30, "longest_trial": 90,
     "weight_decay": 0.0, "pretrain_epochs": 0, "teacher_epochs": 0, "rehearsal": 0.0,
@@ -39,10 +37,6 @@ def fine_tuning_recipe(start: Checkpoint) -> Recipe:
     fixed = {"backbone": spec.backbone, "side": spec.side, "proposals": spec.proposals}
     fixed |= {"word_vectors": "random", "find_things": bool(start.finder)}
     return preset("default").changed(**asdict(start.network.settings), **fixed, **_GENTLY)
-
-
-def _vectors_for(new: Sequence[str], known: Sequence[str]) -> Tensor:
-    return text_side.name_vectors(new, known[:: len(known) // REFERENCE_NAMES + 1])
 
 
 @torch.no_grad()
@@ -73,10 +67,10 @@ def extended(
         vectors[-len(new_words) :] = vectors[UNKNOWN] + noise
     if new_words and network.settings.word_match:
         regions = sample_regions(training, store, None) - network.feature_mean
-        named = _vectors_for(new_words, start.vocabulary.words[len(SPECIAL_WORDS) :])
+        named = text_vectors.for_words(new_words, start)
         network.word_match.text.write(slice(-len(new_words), None), named, regions)
     if new_answers and network.settings.answer_match:
-        named = ANSWER_LENGTH * _vectors_for(new_answers, start.answers)
+        named = ANSWER_LENGTH * text_vectors.for_answers(new_answers, start)
         network.match.answer_vectors[-len(new_answers) :] = named
     if network.settings.copy_words:
         network.copy.answer_of_word.copy_(answers_of_words(words, answers))

@@ -15,6 +15,8 @@ from qru.networks import network_class
 from qru.networks.answer_terms import ANSWER_LENGTH, NO_ANSWER
 from qru.networks.base import BaseNetwork
 from qru.networks.qru import QRU
+from qru.trained.checkpoint import load_checkpoint
+from qru.training import text_vectors
 from qru.training.materials import Materials
 from qru.training.recipe import Recipe
 from qru.training.skip_thoughts import load_skip_thoughts
@@ -79,10 +81,11 @@ def initial_network(
         network.feature_scale.copy_(1 / (spread + 0.1 * spread.mean() + 1e-4))
     if isinstance(network, QRU):
         if network.settings.answer_match:
-            network.match.answer_vectors.copy_(ANSWER_LENGTH * text_side.name_vectors(answers))
+            named = text_vectors.for_answers(answers, load_checkpoint())
+            network.match.answer_vectors.copy_(ANSWER_LENGTH * named)
         if network.settings.word_match:
-            named = _after_special_words(text_side.name_vectors(words[len(SPECIAL_WORDS) :]))
-            network.word_match.text.fit(named, regions - network.feature_mean)
+            named = text_vectors.for_words(words[len(SPECIAL_WORDS) :], load_checkpoint())
+            network.word_match.text.fit(_after_special_words(named), regions - network.feature_mean)
         if network.settings.copy_words:
             network.copy.answer_of_word.copy_(answers_of_words(words, answers))
         if recipe.lexicon.word_vectors == "skip-thoughts" and materials.skip_thoughts:

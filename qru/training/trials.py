@@ -20,6 +20,7 @@ log = logging.getLogger(__name__)
 ENOUGH_STEPS = 500  # a dataset that fills these at the usual length needs no trials
 LONGER = 2.5
 NEARLY_PERFECT = 0.7
+STEPS_TO_LEARN = 100  # before these, a fall in accuracy is luck
 FOLDS = 3
 WORTHWHILE = 0.05  # a longer run must lower the surprise by this, or raise the accuracy by it
 
@@ -91,7 +92,9 @@ def best_trial(
         )  # fmt: skip
         if best and trial.merit < best.merit + WORTHWHILE:
             break
+        learned = candidate.epochs * count / candidate.batch_size >= STEPS_TO_LEARN
+        overfits = learned and best and trial.accuracy < best.accuracy
         best = trial
-        if trial.merit > NEARLY_PERFECT:
+        if overfits or trial.merit > NEARLY_PERFECT:
             break
     return best
