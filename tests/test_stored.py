@@ -19,22 +19,29 @@ RECORDED = json.loads((FOLDER / "answers.json").read_text())
 FIRST_RELEASE, SECOND_RELEASE = "8958c5e", "5bcbea3"
 
 
+@pytest.fixture(scope="module")
+def exact():
+    """Each release recorded its results in float32, since int8 rounds differently on each CPU."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("QRU_PRECISION", "float32")
+        return qru.load()
+
+
 def assert_as_recorded(result, record):
-    """The margins allow for another processor's int8 rounding."""
     assert result.answer == record["answers"][0][0]
-    assert result.answers[0][1] == pytest.approx(record["answers"][0][1], abs=0.02)
-    np.testing.assert_allclose(result.boxes, record["boxes"], atol=2)
-    np.testing.assert_allclose(result.attention.tolist(), record["attention"], atol=0.02)
+    assert result.answers[0][1] == pytest.approx(record["answers"][0][1], abs=0.002)
+    np.testing.assert_allclose(result.boxes, record["boxes"], atol=0.1)
+    np.testing.assert_allclose(result.attention.tolist(), record["attention"], atol=0.002)
     assert len(result.neighbours) == len(record["neighbours"])
     for column, recorded in zip(result.neighbours, record["neighbours"], strict=True):
         similarities = [neighbour.similarity for neighbour in column]
-        assert similarities == pytest.approx([s for _, s in recorded], abs=0.01)
+        assert similarities == pytest.approx([s for _, s in recorded], abs=0.002)
         assert not recorded or recorded[0][0] in [neighbour.question for neighbour in column]
 
 
 @pytest.mark.parametrize(("name", "bank"), [("checkpoint", FOLDER / "bank.npz"), ("decoder", None)])
-def test_a_checkpoint_and_a_bank_of_format_1(model, name, bank):
-    stored = qru.load(FOLDER / name, bank, beside=model)
+def test_a_checkpoint_and_a_bank_of_format_1(exact, name, bank):
+    stored = qru.load(FOLDER / name, bank, beside=exact)
     for record in RECORDED[name]:
         assert_as_recorded(stored.ask(FOLDER / record["photo"], record["question"]), record)
 
@@ -46,8 +53,9 @@ def test_a_feature_store_of_format_1(model, tmp_path, monkeypatch):
     folder = shutil.copytree(FOLDER / "store", tmp_path / "store")
     store = FeatureStore(stored.checkpoint.features, folder, stored.front_end)
     store.extract([FOLDER / "red.png"])
-    found = store.read([FOLDER / "red.png"])["features"][0, : len(expected)]
-    np.testing.assert_allclose(found, expected, atol=0.01)
+    found, shard = store.read([FOLDER / "red.png"]), np.load(next(folder.glob("shard-*.npy")))
+    assert found.tobytes() in [row.tobytes() for row in shard]
+    np.testing.assert_allclose(found["features"][0, 0], expected[0], atol=0.01)
 
 
 def shipped_at(commit, folder):
@@ -64,15 +72,15 @@ def first_release(tmp_path_factory):
     return shipped_at(FIRST_RELEASE, tmp_path_factory.mktemp("first-release"))
 
 
-def test_a_checkpoint_of_format_2(model, tmp_path):
-    stored = qru.load(shipped_at(SECOND_RELEASE, tmp_path) / "qru", beside=model)
+def test_a_checkpoint_of_format_2(exact, tmp_path):
+    stored = qru.load(shipped_at(SECOND_RELEASE, tmp_path) / "qru", beside=exact)
     for record in json.loads((FOLDER.parent / "format-2.json").read_text()):
         assert_as_recorded(stored.ask(installed_photo(record["photo"]), record["question"]), record)
 
 
 @pytest.mark.parametrize("name", ["qru", "qru-1-layer", "fcnn", "knn", "recurrent-attention"])
-def test_a_copy_of_a_model_that_the_first_release_shipped(model, first_release, name):
-    stored = qru.load(first_release / name, beside=model)
+def test_a_copy_of_a_model_that_the_first_release_shipped(exact, first_release, name):
+    stored = qru.load(first_release / name, beside=exact)
     for record in RECORDED[f"shipped/{name}"]:
         assert_as_recorded(stored.ask(installed_photo(record["photo"]), record["question"]), record)
 

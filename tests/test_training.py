@@ -112,8 +112,8 @@ def test_a_damaged_checkpoint_is_named(trained, tmp_path, pattern):
 
 def test_a_later_format_is_refused(trained, tmp_path):
     config = shutil.copytree(trained, tmp_path / "m") / "config.json"
-    config.write_text(json.dumps(json.loads(config.read_text()) | {"format": 3}))
-    with pytest.raises(qru.QRUError, match="has format 3"):
+    config.write_text(json.dumps(json.loads(config.read_text()) | {"format": 4}))
+    with pytest.raises(qru.QRUError, match="has format 4"):
         load_checkpoint(tmp_path / "m")
 
 
