@@ -3,28 +3,31 @@
 python -m benchmarks.research PHOTOS DATASET --images FOLDER
 """
 
-import subprocess
-import sys
 from argparse import ArgumentParser
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from PIL import Image
 
 import qru
-from benchmarks.timing import QUESTIONS, compare, header, interleaved, photos_in, seconds
+from benchmarks.timing import (
+    QUESTIONS,
+    compare,
+    header,
+    interleaved,
+    photos_in,
+    run_module,
+    seconds,
+)
 from qru.data.datasets import Example, photo_paths, read_dataset, write_json_lines
 from qru.data.store import FeatureStore
 from qru.results import Result
 
 TRAINING_ROWS, EVALUATED_ROWS = (100, 2000), (100, 10_000)
-
-
-def command(*arguments: object) -> None:
-    words = [sys.executable, "-m", "qru", *map(str, arguments)]
-    subprocess.run(words, check=True, capture_output=True)
+command = partial(run_module, "qru")
 
 
 def showing(model: qru.Model, photos: list[Path], label: str, scratch: Path) -> None:

@@ -3,8 +3,6 @@
 python -m benchmarks.speed PHOTOS
 """
 
-import subprocess
-import sys
 from argparse import ArgumentParser
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -16,7 +14,15 @@ import torchvision
 import qru
 from benchmarks.blip import Blip
 from benchmarks.servers import ask_over_http, running
-from benchmarks.timing import QUESTIONS, compare, header, interleaved, photos_in, seconds
+from benchmarks.timing import (
+    QUESTIONS,
+    compare,
+    header,
+    interleaved,
+    photos_in,
+    run_module,
+    seconds,
+)
 from qru.data.store import FeatureStore
 from qru.inputs.photos import read_photo
 from qru.vision.boxes import MAX_REGIONS, WHOLE_PHOTO
@@ -69,10 +75,6 @@ def in_process(photos: list[Path]) -> None:
 
 
 def starts(photos: list[Path]) -> None:
-    def run(photo: Path, *module: str) -> None:
-        command = [sys.executable, "-m", *module, str(photo), QUESTIONS[0]]
-        subprocess.run(command, check=True, capture_output=True)
-
     def serve(photo: Path) -> None:
         with running("qru", "app") as server, httpx.Client(base_url=server.url) as client:
             ask_over_http(client, photo.name, photo.read_bytes(), QUESTIONS[0])
@@ -80,8 +82,8 @@ def starts(photos: list[Path]) -> None:
     times = interleaved(
         {
             "app": serve,
-            "qru": lambda photo: run(photo, "qru", "ask"),
-            "blip": lambda photo: run(photo, "benchmarks.blip"),
+            "qru": lambda photo: run_module("qru", "ask", photo, QUESTIONS[0]),
+            "blip": lambda photo: run_module("benchmarks.blip", photo, QUESTIONS[0]),
         },
         photos[:3],
     )

@@ -3,6 +3,8 @@
 import os
 import platform
 import statistics
+import subprocess
+import sys
 import time
 from collections.abc import Callable, Iterable
 from pathlib import Path
@@ -21,6 +23,11 @@ def seconds(action: Callable[..., object], *arguments: Any) -> float:
     start = time.perf_counter()
     action(*arguments)
     return time.perf_counter() - start
+
+
+def run_module(module: str, *arguments: object) -> None:
+    words = [sys.executable, "-m", module, *map(str, arguments)]
+    subprocess.run(words, check=True, capture_output=True)
 
 
 def interleaved(

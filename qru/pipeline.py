@@ -4,6 +4,7 @@ import os
 import threading
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -36,10 +37,10 @@ class Model:
         self.checkpoint, self.bank, self.name = checkpoint, bank, checkpoint.name
         self.front_end = front_end or FrontEnd(checkpoint.features)
         self.attends, self.task = checkpoint.network.attends, TASKS[checkpoint.network.task]
+        self._backbone_lock = threading.Lock()
         # A second request for a photo waits for the first.
         once = cached(LRUCache(CACHED_PHOTOS), _scene_key, condition=threading.Condition())
-        self._recent_scene = once(self._new_scene)
-        self._backbone_lock = threading.Lock()
+        self._recent_scene = once(partial(_new_scene, self.front_end, self._backbone_lock))
 
     @property
     def layers(self) -> int:
@@ -77,7 +78,9 @@ class Model:
         if isinstance(image, Scene):
             if image.space != self.checkpoint.features.space:
                 raise QRUError(f"This scene's features are not those of the model {self.name}.")
-            return self._scene(image.photo, image.encoding, proposals) if proposals else image
+            return (
+                _scene(self.front_end, image.photo, image.encoding, method) if proposals else image
+            )
         return self._recent_scene(image, method)
 
     def adopt(self, scene: Scene) -> Scene:
@@ -145,18 +148,19 @@ class Model:
         with torch.no_grad():
             return self.checkpoint.network(batch)
 
-    def _new_scene(self, image: PhotoSource, method: str) -> Scene:
-        photo = read_photo(image)
-        with self._backbone_lock:  # one pass takes all the cores
-            return self._scene(photo, self.front_end.backbone.encode(photo.image), method)
 
-    def _scene(self, photo: Photo, encoding: object, method: str) -> Scene:
-        boxes = self.front_end.propose(photo.image, encoding, method)
-        features = self.front_end.describe(encoding, boxes)
-        space = self.checkpoint.features.space
-        return Scene(
-            photo, tuple(range(len(boxes))), boxes, features, encoding, space, method, len(boxes)
-        )
+def _new_scene(front_end: FrontEnd, lock: threading.Lock, image: PhotoSource, method: str) -> Scene:
+    photo = read_photo(image)
+    with lock:  # one pass takes all the cores
+        return _scene(front_end, photo, front_end.backbone.encode(photo.image), method)
+
+
+def _scene(front_end: FrontEnd, photo: Photo, encoding: object, method: str) -> Scene:
+    boxes = front_end.propose(photo.image, encoding, method)
+    features, numbers = front_end.describe(encoding, boxes), tuple(range(len(boxes)))
+    return Scene(
+        photo, numbers, boxes, features, encoding, front_end.spec.space, method, len(boxes)
+    )
 
 
 def _scene_key(image: PhotoSource, method: str) -> tuple[str, str]:

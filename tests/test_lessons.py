@@ -110,8 +110,9 @@ def test_only_words_that_the_shipped_model_lacks_are_embedded(model, monkeypatch
     assert embedded == [["zebra foal"]] and zebra @ foal > 0.5 > toaster @ foal + 0.3
 
 
-def test_contrast_questions_differ_only_in_the_colour():
-    made = contrast_questions([example("What color is the cup?", c) for c in COLORS * 20])
+@pytest.mark.parametrize("question", ["What color is the cup?", "What's The Colour Of the cup?"])
+def test_contrast_questions_differ_only_in_the_colour(question):
+    made = contrast_questions([example(question, c) for c in COLORS * 20])
     assert len(made) > 60
     for yes, no, choice in zip(made[::3], made[1::3], made[2::3], strict=True):
         (said,), (other,) = (
@@ -226,12 +227,20 @@ def test_trials_choose_the_length_for_a_small_dataset(train, rows, model):
     assert record["epochs"] > 3 and record["unseen_accuracy"] > 85
 
 
-def test_a_teachers_labels_are_learned_first(train, rows, model, tmp_path):
+@pytest.mark.parametrize(
+    "settings",
+    [
+        ["teacher_epochs=20", "epochs=1", "teacher_share=0"],
+        ["teacher_epochs=1", "epochs=20", "teacher_share=1"],
+    ],
+)
+def test_a_teachers_labels_are_learned_first_or_among_the_rest(
+    settings, train, rows, model, tmp_path
+):
     labels = [
         r | {"question": "what is the shape?", "answers": {r["answer"]: 0.8}} for r in rows[::2]
     ]
     (tmp_path / "labels.jsonl").write_text("".join(json.dumps(row) + "\n" for row in labels))
-    settings = ["teacher_epochs=20", "epochs=1"]
     mine = qru.load(
         train(rows, "--teacher-labels", tmp_path / "labels.jsonl", settings=settings), beside=model
     )

@@ -2,6 +2,7 @@ import json
 import subprocess
 import sys
 import threading
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -129,3 +130,11 @@ def test_the_words_that_were_read_and_what_they_match(model):
     assert result.words[result.word_weights[0].argmax()] == "spoon"
     x0, y0, x1, y1 = result.boxes[result.word_matches[-1].argmax()]
     assert x0 < 370 < x1 and y0 < 280 < y1 and (x1 - x0) * (y1 - y0) < 600 * 400 / 4
+
+
+def test_a_dropped_model_is_freed_at_once(model):
+    other = qru.Model(model.checkpoint, None, model.front_end)
+    other.look(np.zeros((40, 40, 3), np.uint8))
+    watch = weakref.ref(other)
+    del other
+    assert watch() is None

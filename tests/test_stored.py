@@ -48,14 +48,17 @@ def test_a_checkpoint_and_a_bank_of_format_1(exact, name, bank):
 
 def test_a_feature_store_of_format_1(model, tmp_path, monkeypatch):
     stored = qru.load(FOLDER / "checkpoint", beside=model)
-    expected = stored.look(FOLDER / "red.png").features
+    encoding = stored.look(FOLDER / "red.png").encoding
     monkeypatch.setattr(stored.front_end.backbone, "encode", None)  # nothing is extracted again
     folder = shutil.copytree(FOLDER / "store", tmp_path / "store")
     store = FeatureStore(stored.checkpoint.features, folder, stored.front_end)
     store.extract([FOLDER / "red.png"])
     found, shard = store.read([FOLDER / "red.png"]), np.load(next(folder.glob("shard-*.npy")))
     assert found.tobytes() in [row.tobytes() for row in shard]
-    np.testing.assert_allclose(found["features"][0, 0], expected[0], atol=0.01)
+    kept = store.features(FOLDER / "red.png").astype(np.float32)
+    fresh = stored.front_end.describe(encoding, store.boxes(FOLDER / "red.png").copy())
+    np.testing.assert_allclose(kept[0], fresh[0], atol=0.01)
+    assert (kept * fresh).sum(1).min() > 0.97  # int8 rounds differently on each processor
 
 
 def shipped_at(commit, folder):

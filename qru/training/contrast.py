@@ -10,7 +10,7 @@ from dataclasses import replace
 
 from qru.data.datasets import Example
 from qru.inputs.phrases import COLORS, asked_color
-from qru.inputs.text import answer_key
+from qru.inputs.text import answer_key, question_key
 
 _CHECKS = (
     "{be} {thing} {color}", "{be} {thing} {color}", "{be} {thing} {color}",
@@ -23,6 +23,10 @@ _CHECKS = (
 SURE_TEACHER = 0.55
 
 
+def _colored_thing(question: str) -> tuple[str, str] | None:
+    return asked_color(question_key(question).replace("is the color of", "color is"))
+
+
 def contrast_questions(examples: Sequence[Example]) -> list[Example]:
     asked = [
         (example, subject, color)
@@ -30,7 +34,7 @@ def contrast_questions(examples: Sequence[Example]) -> list[Example]:
         if example.photo
         and (example.shares[0][1] >= SURE_TEACHER if example.shares else not example.generated)
         and (color := answer_key(example.answer)) in COLORS
-        and (subject := asked_color(example.question.replace("is the color of", "color is")))
+        and (subject := _colored_thing(example.question))
     ]
     # Drawn by frequency, so that the colour's name does not give the answer away.
     rng, colors, made = random.Random(0), [color for *_, color in asked], []

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cache
 
 import torch
 from torch import Tensor
@@ -80,11 +81,12 @@ def initial_network(
         spread = regions.std(0, correction=0)
         network.feature_scale.copy_(1 / (spread + 0.1 * spread.mean() + 1e-4))
     if isinstance(network, QRU):
+        shipped = cache(load_checkpoint)
         if network.settings.answer_match:
-            named = text_vectors.for_answers(answers, load_checkpoint())
+            named = text_vectors.for_answers(answers, shipped())
             network.match.answer_vectors.copy_(ANSWER_LENGTH * named)
         if network.settings.word_match:
-            named = text_vectors.for_words(words[len(SPECIAL_WORDS) :], load_checkpoint())
+            named = text_vectors.for_words(words[len(SPECIAL_WORDS) :], shipped())
             network.word_match.text.fit(_after_special_words(named), regions - network.feature_mean)
         if network.settings.copy_words:
             network.copy.answer_of_word.copy_(answers_of_words(words, answers))

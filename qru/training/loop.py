@@ -5,6 +5,7 @@ import logging
 import math
 import time
 from dataclasses import asdict, dataclass
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
@@ -36,7 +37,7 @@ RATE_DROPS = 3  # training stops at the plateau after the last drop
 class Course:
     lessons: list[Item]
     photoless: list[Item]  # these train the question encoder, first and in rehearsal
-    labelled: list[Item]  # by a teacher; a stage of their own, since mixed in they do harm
+    labelled: list[Item]  # by a teacher; learned first, since mixed in they drown people's answers
     twins: Twins
     validation: list[Item]
     reminders: list[Item]  # what a fine-tuned model must not forget
@@ -131,6 +132,10 @@ class TrainingLoop:
         if not all(item.generated for item in lessons):
             drawn = rng.random(len(lessons)) < schedule.generated_share
             lessons = [i for i, kept in zip(lessons, drawn, strict=True) if kept or not i.generated]
+        if schedule.teacher_share:
+            lessons += compress(
+                course.labelled, rng.random(len(course.labelled)) < schedule.teacher_share
+            )
         batches = shuffled_batches(lessons, size, schedule.questions_per_photo, rng)
         for batch in batches if course.reminders else ():
             batch += [

@@ -115,9 +115,9 @@ class Objective(nn.Module):
     def _fits_by_word(self, focuses: Sequence[Focus], batch: Batch) -> Tensor | float:
         """Where no box is known, the parts of the photo that SigLIP surely matches to a word."""
         network = self.network
-        if not (isinstance(network, QRU) and network.settings.word_match):
-            return 0.0
         worded = [row for row, focus in enumerate(focuses) if focus.word]
+        if not (worded and isinstance(network, QRU) and network.settings.word_match):
+            return 0.0
         rows = self.vocabulary.encode([focuses[row].word for row in worded])
         text, photo = network.word_match.text, batch.photo[worded]
         sought = text(batch.words.new_tensor(rows)) @ text.axes  # (worded, C)

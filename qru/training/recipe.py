@@ -14,6 +14,8 @@ from qru.trained.checkpoint import load_checkpoint
 from qru.vision import siglip
 from qru.vision.front_end import NEED_PROPOSAL_HEAD, FeatureSpec
 
+ENOUGH_STEPS = 500  # a dataset that fills these at the usual length needs no trials
+
 
 @dataclass(frozen=True)
 class Features:
@@ -53,13 +55,14 @@ class Schedule(Checked):
     # Departures from the paper.
     fit_length: bool = False  # trials choose a small dataset's epochs, unless they are set
     shortest_trial: int = at_least(1, 12)  # in steps
-    longest_trial: int = at_least(1, 500)  # the first to reach this many steps is the last
+    longest_trial: int = at_least(1, ENOUGH_STEPS)  # the first to reach this is the last
     new_row_rate: float = at_least(1, 1.0)  # times the rate, for what fine-tuning adds
     questions_per_photo: int = at_least(1, 1)  # kept together, so that they share equation 1
     pretrain_epochs: int = at_least(0, 0)  # on the questions without photos
     teacher_epochs: int = at_least(0, 0)  # on a teacher's labels, where they are given
     rehearsal: float = at_least(0, 0.0)  # the share of photoless questions that joins each epoch
     generated_share: float = at_least(0, 1.0)  # likewise for the generated questions
+    teacher_share: float = at_least(0, 0.0)  # and for the teacher's labels, after their own stage
     rare_repeats: int = at_least(0, 0)  # extra turns in an epoch for rooms, food and wild animals
 
 

@@ -13,11 +13,10 @@ from qru.training.calibration import Checked, best_temperature, check, joined, s
 from qru.training.corpus import FEWEST_CHECKS, Item
 from qru.training.loop import Course, TrainingLoop
 from qru.training.objective import Objective
-from qru.training.recipe import Recipe, Schedule
+from qru.training.recipe import ENOUGH_STEPS, Recipe, Schedule
 
 log = logging.getLogger(__name__)
 
-ENOUGH_STEPS = 500  # a dataset that fills these at the usual length needs no trials
 LONGER = 2.5
 NEARLY_PERFECT = 0.7
 STEPS_TO_LEARN = 100  # before these, a fall in accuracy is luck
@@ -71,7 +70,8 @@ def best_trial(
 ) -> Trial | None:
     """None where trials have nothing to decide, or there are too few photos for them."""
     schedule, count = recipe.schedule, len(course.lessons)
-    too_short = schedule.fit_length and schedule.epochs * count / schedule.batch_size < ENOUGH_STEPS
+    steps = schedule.epochs * count / schedule.batch_size
+    too_short = schedule.fit_length and steps < ENOUGH_STEPS
     unchecked = recipe.finishing.calibrate and len(course.validation) < FEWEST_CHECKS
     if start.network.remembers or not (too_short or unchecked):
         return None
