@@ -111,7 +111,7 @@ def test_knn_takes_the_nearest_photo_among_the_nearest_questions(seed):
         return torch.cosine_similarity(a[:, None], b, dim=2).numpy()
 
     known, asked = batch(40), batch(30)
-    knn.remember([(known, torch.arange(40))])
+    knn.remember([(known, torch.arange(40))], [])
     questions = cosines(*(knn.embed_word(b.words).sum(1) for b in (asked, known)))
     photos = cosines(asked.features[:, 0], known.features[:, 0])
     expected = np.where(questions >= np.sort(questions)[:, [-5]], photos, -2).argmax(1)
@@ -143,3 +143,23 @@ def test_a_classifier_trains_without_photos(train, run, shapes, tmp_path):
 )
 def test_settings_that_do_not_go_together(run, shapes, features, tmp_path, options, message):
     assert message in run("train", shapes, "-o", tmp_path, "--features", features, *options)[2]
+
+
+@torch.no_grad()
+def test_a_small_memory_forgets_the_examples_that_mislead():
+    torch.manual_seed(0)
+    settings = KnnSettings(word_size=4, recurrent_size=4, latent_size=4, memory_size=60)
+    network, centres = NearestExample(settings, 5, 16, 2).eval(), 3 * torch.randn(2, 16)
+
+    def examples(count):
+        answers = torch.arange(count) % 2
+        features = (centres[answers] + torch.randn(count, 16))[:, None]
+        present, photo = torch.ones(count, 1, dtype=torch.bool), torch.arange(count)
+        return Batch(
+            torch.full((count, 1), 2), features, features[..., :4], present, photo
+        ), answers
+
+    (known, truth), (new, expected) = examples(100), examples(200)
+    network.remember([(known, torch.cat([1 - truth[:30], truth[30:]]))], [examples(400)])
+    assert len(network.known_answers) == 60
+    assert (network(new).logits.argmax(1) == expected).float().mean() > 0.95

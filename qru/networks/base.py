@@ -43,6 +43,9 @@ class Batch(NamedTuple):
         return Batch._make([self.words, *parts, torch.arange(len(regions)).to(regions)])
 
 
+Answered = Iterable[tuple[Batch, Tensor]]  # each batch with its answers (B,)
+
+
 class Output(NamedTuple):
     """A part that a network lacks has a size of 0."""
 
@@ -96,8 +99,8 @@ class BaseNetwork(nn.Module):
         """Logits (B, A) from the question alone, if the network has a part that gives them."""
         return None
 
-    def remember(self, examples: Iterable[tuple[Batch, Tensor]]) -> None:
-        """After training, a network may keep examples: batches, each with its answers (B,)."""
+    def remember(self, examples: Answered, lessons: Answered) -> None:
+        """After training, a network may keep `examples`, or those that serve the `lessons` best."""
 
     def output(self, batch: Batch, **parts: Tensor) -> Output:
         nothing = self.temperature.new_zeros(len(batch.words), 0, batch.present.shape[1])

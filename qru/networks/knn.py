@@ -3,7 +3,7 @@
 N remembered examples, K nearest questions, E kept principal axes of the photo vectors.
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, ClassVar
@@ -14,11 +14,12 @@ from sklearn.decomposition import PCA
 from sklearn.neighbors import NearestNeighbors
 from torch import Tensor, nn
 
-from qru.networks.base import BaseNetwork, Batch, Output
+from qru.networks.base import Answered, BaseNetwork, Batch, Output
 from qru.networks.parts import BaselineSettings, question_encoder
 from qru.support.settings import at_least
 
 PHOTO_AXES = 48
+KEPT_EACH_ROUND, JUDGED_QUESTIONS, PHOTO_SHARPNESS = 0.75, 100, 10
 MEMORY = ("known_questions", "known_photos", "known_answers", "photo_axes")
 
 
@@ -30,6 +31,7 @@ def _as_bytes(vectors: Tensor) -> Tensor:
 @dataclass(frozen=True)
 class KnnSettings(BaselineSettings):
     nearest_questions: int = at_least(1, 100)
+    memory_size: int = at_least(0, 0)  # 0 keeps every example
 
 
 class NearestExample(BaseNetwork):
@@ -61,13 +63,36 @@ class NearestExample(BaseNetwork):
             setattr(self, name, kept.float() if kept.is_floating_point() else kept)
         return super().load_state_dict(state_dict, *args, **kwargs)
 
-    def remember(self, examples: Iterable[tuple[Batch, Tensor]]) -> None:
-        parts = ((self._embed(b), self.photo_vectors(b), answers) for b, answers in examples)
-        questions, photos, answers = map(torch.cat, zip(*parts, strict=True))
+    def remember(self, examples: Answered, lessons: Answered) -> None:
+        questions, photos, answers = self._encoded(examples)
         axes = PCA(min(PHOTO_AXES, *photos.shape), random_state=0).fit(photos.numpy()).components_
         self.photo_axes = torch.from_numpy(axes).half().float().contiguous()
         self.known_photos = _as_bytes(photos @ self.photo_axes.T)
         self.known_questions, self.known_answers = _as_bytes(questions), answers.int()
+        if 0 < self.settings.memory_size < len(answers):
+            self._keep_the_helpful(*self._encoded(lessons))
+
+    def _encoded(self, examples: Answered) -> tuple[Tensor, ...]:
+        parts = ((self._embed(b), self.photo_vectors(b), answers) for b, answers in examples)
+        return tuple(map(torch.cat, zip(*parts, strict=True)))
+
+    def _keep_the_helpful(self, questions: Tensor, photos: Tensor, answers: Tensor) -> None:
+        """Round by round, forgets the examples that most often mislead on these questions."""
+        photos, size = F.normalize(photos @ self.photo_axes.T), self.settings.memory_size
+        while (count := len(self.known_answers)) > size:
+            known = F.normalize(self.known_questions.float())
+            seen, gains = F.normalize(self.known_photos.float()), torch.zeros(count)
+            for part in torch.arange(len(answers)).split(512):
+                rows = (questions[part] @ known.T).topk(min(JUDGED_QUESTIONS, count)).indices
+                likeness = (seen[rows] @ photos[part, :, None])[..., 0]
+                # An example about the very same photo would not be there for a new one.
+                weights = (PHOTO_SHARPNESS * likeness.masked_fill(likeness > 0.999, -1)).softmax(1)
+                right = (self.known_answers[rows] == answers[part, None]).float()
+                gain = weights * (right - (weights * right).sum(1, keepdim=True))
+                gains.index_add_(0, rows.flatten(), gain.flatten())
+            kept = gains.topk(max(size, int(KEPT_EACH_ROUND * count))).indices
+            for name in MEMORY[:3]:
+                setattr(self, name, self.get_buffer(name)[kept])
 
     def forward(self, batch: Batch) -> Output:
         question = self._embed(batch)

@@ -3,11 +3,10 @@
 import hashlib
 import logging
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import torch
-from torch import Tensor
 
 from qru.data.batches import batches_in_order
 from qru.data.datasets import Example, photo_paths
@@ -15,7 +14,7 @@ from qru.data.store import FeatureStore
 from qru.data.tasks import TASKS
 from qru.inputs.text import answer_key
 from qru.networks import network_class
-from qru.networks.base import Batch
+from qru.networks.base import Answered
 from qru.networks.heads import SoftmaxHead, head_class
 from qru.support import distributed
 from qru.support.devices import best_device
@@ -98,7 +97,8 @@ def train(
     round_as_stored(checkpoint.network, checkpoint.one_byte_weights)
     seen = [example for example in training if example.photo in store]
     kept = list(filter(in_bank, seen))
-    checkpoint.network.remember(_with_answers(checkpoint, kept, store))
+    asked = [example for example in seen if not example.generated] or seen
+    checkpoint.network.remember(*(_with_answers(checkpoint, part, store) for part in (kept, asked)))
     _calibrate(checkpoint, objective, course, trial)
     checkpoint.finder = materials.finder and fitted_to(materials.finder, seen, store)
     checkpoint.trained_on.add(
@@ -189,7 +189,7 @@ def _calibrate(
 
 def _with_answers(
     checkpoint: Checkpoint, examples: Sequence[Example], store: FeatureStore
-) -> Iterator[tuple[Batch, Tensor]]:
+) -> Answered:
     known = SoftmaxHead(checkpoint.answers, checkpoint.network).rows
     listed = [example for example in examples if answer_key(example.answer) in known]
     if not listed:
