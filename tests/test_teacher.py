@@ -1,9 +1,13 @@
 import json
+import random
+from pathlib import Path
 from types import SimpleNamespace
 
+import numpy as np
 import pytest
 import torch
 
+from qru.data.coco import Objects
 from qru.data.datasets import Example, read_dataset
 from qru.training import blip, teaching
 
@@ -68,3 +72,24 @@ def test_labels_are_never_appended_to_another_file(tmp_path):
         with pytest.raises(teaching.QRUError, match="not from `qru teach`"):
             teaching.teach({}, None, None, tmp_path / "mine.jsonl")
         assert (tmp_path / "mine.jsonl").read_text() == content
+
+
+def test_questions_are_lent_by_like_photos_even_by_missing_ones():
+    cat, kitten, bus, missing = (Path(f"{number:012}.jpg") for number in range(1, 5))
+    box = np.array([[0, 0, 0.5, 0.5]], np.float32)
+    objects = {n: Objects([kind], box) for n, kind in enumerate(("cat", "cat", "bus", "bus"), 1)}
+    vectors = {cat: [1, 0, 0], kitten: [1, 0.1, 0], bus: [0, 0, 1], Path("new.jpg"): [0, 0.1, 1]}
+
+    class Store(dict):
+        def features(self, photo):
+            return np.array([self[photo]])
+
+    questions = {cat: "Is it asleep?", kitten: "Is it young?", bus: "Is it red?"}
+    asked = [Example(p.name, p, question, "yes", "", 0) for p, question in questions.items()]
+    asked.append(Example(missing.name, None, "Is it full?", "yes", "", 0))
+    lender = teaching.Lender(asked, Store(vectors), objects)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(teaching, "SIMILAR_PHOTOS", 1)
+        lent = {lender.borrow(Path("new.jpg"), 1, random.Random(seed))[0] for seed in range(20)}
+    assert lent == {"is it red?", "is it full?"}
+    assert sorted(lender.borrow(cat, 9, random.Random(0)))[::2] == ["is it full?", "is it young?"]

@@ -33,9 +33,8 @@ def _require_new_output(options: Namespace) -> None:
     require_not_an_input(options.output, [path for path in paths if isinstance(path, Path)])
 
 
-def _training_photos(options: Namespace, any_class: bool = False) -> dict[Path, Objects]:
+def _training_photos(options: Namespace, objects: dict[int, Objects]) -> dict[Path, Objects]:
     _require_new_output(options)
-    objects = read_objects(options.boxes, any_class)
     photos = {
         path: objects[number]
         for path in sorted(options.photos_folder.absolute().iterdir())
@@ -63,7 +62,7 @@ def _sightings(options: Namespace, asked: list[Example]) -> Sightings:
 
 
 def train_proposals(options: Namespace) -> None:
-    photos = _training_photos(options, any_class=True)
+    photos = _training_photos(options, read_objects(options.boxes, any_class=True))
     chosen = random.Random(0).sample(list(photos), min(options.photos, len(photos)))
     boxes = {path: photos[path].boxes for path in chosen}
     side = preset("default").features.side
@@ -86,18 +85,21 @@ def train_finder(options: Namespace) -> None:
 
 
 def teach(options: Namespace) -> None:
-    photos, store, rng = _training_photos(options), _store(options), random.Random(0)
+    objects = read_objects(options.boxes)
+    photos, store, rng = _training_photos(options, objects), _store(options), random.Random(0)
     asked = _questions(options.questions, options)
     answers = SoftmaxHead.commonest(Counter(e.answer for e in asked), TEACHER_ANSWERS)
-    teacher, sightings = Teacher(answers, options.bfloat16), _sightings(options, asked)
+    teacher = Teacher(answers, options.side, options.bfloat16)
+    sightings = _sightings(options, asked)
     store.extract(photo_paths(asked))
-    pictures, lender = Pictures(photos, store), teaching.Lender(asked, store)
+    pictures, lender = Pictures(photos, store), teaching.Lender(asked, store, objects)
 
     def questions_for(image: str, photo: Path) -> list[Example]:
         picture = pictures[photo]
         sighted = sightings.choose(picture, store.features(photo))
         own = open_questions(picture, sighted, options.generated)
-        borrowed = lender.borrow(photo, options.borrowed, picture.rng)
+        wanted = options.borrowed * RARE_PHOTO_FACTOR ** is_rare(photos[photo])
+        borrowed = lender.borrow(photo, wanted, picture.rng)
         return [
             Example(image, photo, text, "", "", 0, generated=text in own, context=own.get(text, ""))
             for text in dict.fromkeys([*own, *borrowed])
@@ -117,7 +119,7 @@ def teach(options: Namespace) -> None:
 def generate(options: Namespace) -> None:
     if options.teacher_labels and not options.questions:
         raise QRUError("--teacher-labels needs the --questions that `qru teach` was given.")
-    pictures = Pictures(_training_photos(options), _store(options))
+    pictures = Pictures(_training_photos(options, read_objects(options.boxes)), _store(options))
     known = (e for path in options.avoid for e in read_dataset(path, answers=False))
     avoid = set(map(question_key, {example.question for example in known}))
     labels: dict[Path, list[Example]] = defaultdict(list)

@@ -22,7 +22,7 @@ from qru.support.hub import hub_file
 
 NAME = "Salesforce/blip-vqa-base"
 REVISION = "787b3d35d57e49572baabd22884b3d5a05acf072"
-SIDE, PATCH, DEPTH, HEAD_SIZE = 256, 16, 12, 64
+PATCH, DEPTH, HEAD_SIZE = 16, 12, 64
 START, END = 30522, 102
 MEAN = torch.tensor([0.48145466, 0.4578275, 0.40821073])
 STD = torch.tensor([0.26862954, 0.26130258, 0.27577711])
@@ -133,8 +133,9 @@ def _packed(sequences: Sequence[Sequence[int]], device: torch.device) -> tuple[T
 
 
 class Teacher:
-    def __init__(self, answers: Sequence[str], bfloat16: bool) -> None:
+    def __init__(self, answers: Sequence[str], side: int, bfloat16: bool) -> None:
         """Of `answers` that share two tokens, only the first can be given."""
+        self.side = side
         kind = torch.bfloat16 if bfloat16 else torch.float32
         weights = load_file(hub_file(NAME, "model.safetensors", REVISION))
         self.blip = Blip({name: w.to(best_device(), kind) for name, w in weights.items()})
@@ -148,7 +149,7 @@ class Teacher:
 
     @torch.inference_mode()
     def answer(self, image: Image.Image, questions: Sequence[str]) -> list[Ranked]:
-        photo = self.blip.see(torch.from_numpy(square_pixels(image, SIDE)))
+        photo = self.blip.see(torch.from_numpy(square_pixels(image, self.side)))
         read = self.blip.read(photo, self._tokens(questions))
         count = len(questions)
         first = self.blip.next_token(*read, range(count), [[]] * count)[:, self._firsts]

@@ -10,14 +10,17 @@ from pathlib import Path
 import numpy as np
 import torch
 import torch.nn.functional as F
+from sklearn.metrics import pairwise_distances_argmin
 from tqdm import tqdm
 
+from qru.data.coco import CLASSES, Objects, objects_in
 from qru.data.datasets import Example, answer_kind, write_json_lines
 from qru.data.store import FeatureStore
 from qru.inputs.photos import read_photo
 from qru.inputs.text import question_key
 from qru.support.errors import QRUError
 from qru.training.blip import Teacher
+from qru.vision.boxes import area
 
 SIMILAR_PHOTOS = 24
 LONGEST_QUESTION = 11  # in words; the teacher's time goes by the token
@@ -26,27 +29,54 @@ LONGEST_QUESTION = 11  # in words; the teacher's time goes by the token
 class Lender:
     """Finds people's questions that were asked about similar photos."""
 
-    def __init__(self, examples: Sequence[Example], store: FeatureStore) -> None:
+    def __init__(
+        self, examples: Sequence[Example], store: FeatureStore, objects: dict[int, Objects]
+    ) -> None:
         self._store = store
         self._asked: dict[Path, list[str]] = defaultdict(list)
         for example in examples:
             question = question_key(example.question)
-            if example.photo and example.photo in store and question.count(" ") < LONGEST_QUESTION:
-                self._asked[example.photo].append(f"{question}?")
-        self._photos = list(self._asked)
+            if question.count(" ") < LONGEST_QUESTION:
+                self._asked[example.photo or Path(example.image)].append(f"{question}?")
+        self._photos = [photo for photo in self._asked if photo in store]
+        missing = [photo for photo in self._asked if photo not in store]
+        for photo, other in stand_ins(missing, self._photos, objects).items():
+            self._asked[other] += self._asked[photo]
         vectors = torch.stack([self._vector(photo) for photo in self._photos])
         self._vectors = F.normalize(vectors - vectors.mean(0))
         self._mean = vectors.mean(0)
 
     def borrow(self, photo: Path, count: int, rng: random.Random) -> list[str]:
-        likeness = self._vectors @ (self._vector(photo) - self._mean)
-        nearest = likeness.topk(min(SIMILAR_PHOTOS, len(likeness))).indices.tolist()
-        offered = {question for row in nearest for question in self._asked[self._photos[row]]}
+        offered: set[str] = set()
+        for rank, row in enumerate(self._nearest(photo, max(SIMILAR_PHOTOS, count))):
+            if rank < SIMILAR_PHOTOS or len(offered) < 2 * count:
+                offered.update(self._asked[self._photos[row]])
         fresh = sorted(offered - set(self._asked.get(photo, ())))
         return rng.sample(fresh, min(count, len(fresh)))
 
+    def _nearest(self, photo: Path, count: int) -> list[int]:
+        likeness = self._vectors @ (self._vector(photo) - self._mean)
+        return likeness.topk(min(count, len(likeness))).indices.tolist()
+
     def _vector(self, photo: Path) -> torch.Tensor:
         return torch.from_numpy(self._store.features(photo)[0].astype(np.float32))
+
+
+def stand_ins(
+    missing: Sequence[Path], present: Sequence[Path], objects: dict[int, Objects]
+) -> dict[Path, Path]:
+    """For each missing photo that has boxes, the present one whose objects are most like its."""
+
+    def contents(photo: Path) -> np.ndarray:
+        sizes = np.zeros(len(CLASSES), np.float32)
+        if known := objects_in(photo, objects):
+            np.add.at(sizes, [CLASSES.index(kind) for kind in known.kinds], area(known.boxes))
+        return sizes**0.25
+
+    if not (boxed := [photo for photo in missing if objects_in(photo, objects)]):
+        return {}
+    rows = pairwise_distances_argmin(list(map(contents, boxed)), list(map(contents, present)))
+    return {photo: present[row] for photo, row in zip(boxed, rows, strict=True)}
 
 
 def labelled_images(path: Path) -> set[str]:
