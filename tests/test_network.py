@@ -16,7 +16,7 @@ DEPARTURES = (
     "residual", "word_match", "direct_coordinates", "follow_attention", "count_regions",
     "question_prior", "answer_match", "copy_words",
 )  # fmt: skip
-OURS = replace(PAPER, **dict.fromkeys(DEPARTURES, True))
+OURS = replace(PAPER, **dict.fromkeys(DEPARTURES, True), hidden_size=3)
 
 
 def make(architecture, seed=0, regions=6):
@@ -89,6 +89,8 @@ def test_coordinates_are_centred_on_the_photo():
 @pytest.mark.parametrize("pooling", POOLINGS)
 def test_an_absent_region_has_no_weight_and_no_way_to_the_answer(pooling):
     network, batch = make(replace(OURS, pooling=pooling))
+    for weight in network.parameters():
+        weight /= 2  # keeps the logits small, where rounding is below the tolerance
     batch.present[0, [0, 4]] = False
     masked, kept = network(batch), [1, 2, 3, 5]
     parts = {name: getattr(batch, name)[:, kept] for name in ("features", "boxes", "present")}

@@ -10,10 +10,11 @@ from PIL import Image
 from qru.data.store import FeatureStore
 from qru.inputs.photos import read_photo, square_pixels
 from qru.inputs.samples import SAMPLES, installed_photo
-from qru.training.proposals import fit_head
+from qru.training.proposals import fit_head, save_head
 from qru.vision import siglip, varied
-from qru.vision.boxes import WHOLE_PHOTO, iou, suppress
+from qru.vision.boxes import WHOLE_PHOTO, iou, mirrored, suppress
 from qru.vision.edge_boxes import EdgeBoxes
+from qru.vision.proposal_head import LearnedProposals, ProposalHead
 from tests.helpers import shape_photo
 
 
@@ -81,6 +82,21 @@ def test_proposal_head_learns_planted_boxes():
     patches = patches.reshape(32, 36, -1)
     boxes, scores = fit_head(patches, objects, epochs=40)(torch.from_numpy(patches[:1]))
     assert iou(boxes[0, [scores.argmax()]].detach().numpy(), objects[0]).item() > 0.6
+
+
+@pytest.mark.parametrize("layers", [0, 3])
+def test_a_stored_head_opens_with_its_own_number_of_attention_layers(layers, tmp_path):
+    torch.manual_seed(0)
+    head, patches = ProposalHead(layers).half().float().eval(), torch.randn(1, 36, siglip.WIDTH)
+    save_head(head, tmp_path / "head.safetensors")
+    opened = LearnedProposals(tmp_path / "head.safetensors").head
+    torch.testing.assert_close(opened(patches), head(patches), atol=1e-4, rtol=0)
+
+
+def test_mirrored_boxes_hold_the_same_pixels_of_the_mirror_image():
+    pixels, box = np.random.default_rng(0).random((10, 10)), np.array([[0.1, 0.2, 0.4, 0.7]])
+    x0, y0, x1, y1 = (10 * mirrored(box)[0]).round().astype(int)
+    np.testing.assert_array_equal(pixels[:, ::-1][y0:y1, x0:x1], pixels[2:7, 1:4][:, ::-1])
 
 
 def test_clusters_give_a_box_to_each_planted_part():

@@ -42,6 +42,7 @@ class QRUSettings(Settings):
     direct_coordinates: bool = False
     follow_attention: bool = False
     count_regions: bool = False
+    hidden_size: int = at_least(0, 0)  # of a hidden layer in each of equations 1, 2, 4 and 7
     # Departures that act on the softmax.
     question_prior: bool = False
     answer_match: bool = False
@@ -55,6 +56,22 @@ class QRUSettings(Settings):
                 raise QRUError(f"{name} needs a softmax head.")
 
 
+class Refinement(nn.Module):
+    """Adds the output of one hidden layer to its input. It starts by adding nothing."""
+
+    def __init__(self, size: int, hidden: int) -> None:
+        super().__init__()
+        self.widen, self.narrow = nn.Linear(size, hidden), nn.Linear(hidden, size, bias=False)
+        nn.init.zeros_(self.narrow.weight)
+
+    def forward(self, x: Tensor) -> Tensor:
+        return x + self.narrow(F.gelu(self.widen(F.layer_norm(x, x.shape[-1:]))))
+
+
+def refinement(s: QRUSettings) -> nn.Module:
+    return Refinement(s.latent_size, s.hidden_size) if s.hidden_size else nn.Identity()
+
+
 class ReasoningLayer(nn.Module):
     """Cues are a few numbers for each region, which equation 1 would drown among the features."""
 
@@ -65,6 +82,7 @@ class ReasoningLayer(nn.Module):
         self.attend_region = nn.Linear(latent, attention, bias=False)  # W_A
         self.attend_question = nn.Linear(latent, attention)  # W_B, b_B
         self.score = nn.Linear(attention, 1)  # W_P, b_P
+        self.refine = refinement(s)
         cues = 2 * READINGS * s.word_match + 8 * (s.direct_coordinates and s.coordinates)
         cues += RELATIONS * (s.follow_attention and not first)
         if cues:
@@ -91,7 +109,7 @@ class ReasoningLayer(nn.Module):
             joined = torch.cat(cues, -1).to(sums)
             gate, pull = self.gate_cues(query).tensor_split([s.latent_size], 1)
             sums = sums + self.widen_cues(joined) * gate[:, None]
-        updates = F.relu(sums)  # (4)
+        updates = F.relu(self.refine(sums))  # (4)
         if s.pooling == "max":
             pooled, winners = updates.masked_fill(~present[..., None], -1).max(1)
             # A region's weight is its share of the pooled vector; all zeros give equal shares.
@@ -126,6 +144,7 @@ class QRU(BaseNetwork):
         self.embed_region = nn.Linear(features + 8 * s.coordinates, s.latent_size)  # W_vf
         self.gru = nn.GRU(s.word_size, s.recurrent_size, batch_first=True)
         self.embed_question = nn.Linear(s.recurrent_size, s.latent_size)  # W_qh
+        self.refine_region, self.refine_question = refinement(s), refinement(s)
         layers = [ReasoningLayer(s, first=not number) for number in range(s.layers)]
         self.layers = nn.ModuleList(layers)
         if s.answer_head == "decoder":
@@ -133,6 +152,7 @@ class QRU(BaseNetwork):
             self.decoder = Decoder(s.cell, size, s.word_size, size, answers, s.dropout)
         else:
             self.answer = nn.Linear(s.latent_size, answers)  # W_ans
+            self.refine_answer = refinement(s)
         if s.word_match:
             self.word_match = WordMatch(words, features, s.latent_size)
         if s.question_prior:
@@ -152,7 +172,7 @@ class QRU(BaseNetwork):
     def encode_question(self, words: Tensor) -> tuple[Tensor, Tensor]:
         """q0 (B, D), and the GRU's state at each word (B, T, recurrent_size)."""
         states, final = self.gru(packed(self.embed_word(words), words))
-        query = F.relu(self.embed_question(self.dropout(final[0])))  # (2)
+        query = F.relu(self.refine_question(self.embed_question(self.dropout(final[0]))))  # (2)
         states = states.to(query.dtype)
         return query, pad_packed_sequence(states, True, total_length=words.shape[1])[0]
 
@@ -171,7 +191,8 @@ class QRU(BaseNetwork):
         inputs = centred * self.feature_scale
         if s.coordinates:
             inputs = torch.cat([inputs, coordinates], -1)
-        regions = self.dropout(F.relu(self.embed_region(inputs)))  # (1) (P, R, D)
+        regions = F.relu(self.refine_region(self.embed_region(inputs)))  # (1) (P, R, D)
+        regions = self.dropout(regions)
         query, states = self.encode_question(batch.words)
         parts = {}
         if s.word_match:
@@ -204,7 +225,7 @@ class QRU(BaseNetwork):
         if s.answer_head == "decoder":
             return self.output(batch, **parts)
 
-        logits = self.answer(self.dropout(query))  # (7), before the softmax
+        logits = self.answer(self.dropout(self.refine_answer(query)))  # (7), before the softmax
         if s.question_prior:
             parts["prior"] = self.prior(queries[0])
             logits = logits + parts["prior"]

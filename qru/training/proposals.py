@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import torch
 import torch.nn.functional as F
+from PIL import ImageOps
 from torch import Tensor
 from tqdm import tqdm
 
@@ -15,7 +16,7 @@ from qru.support.devices import best_device
 from qru.support.files import write_atomically
 from qru.trained.weights_file import weights_bytes
 from qru.vision.backbones import OnePassBackbone
-from qru.vision.boxes import area
+from qru.vision.boxes import area, mirrored
 from qru.vision.proposal_head import ProposalHead, point_grid
 
 BATCH = 16
@@ -85,8 +86,12 @@ def train_proposals(photos: dict[Path, np.ndarray], side: int, epochs: int, targ
     backbone = OnePassBackbone(side)
     target.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryFile(dir=target.parent) as scratch:
-        shape = (len(photos), (side // 16) ** 2, backbone.width)
+        shape = (2 * len(photos), (side // 16) ** 2, backbone.width)
         patches = np.memmap(scratch, np.float16, "w+", shape=shape)
-        for row, path in enumerate(tqdm(photos, desc="Encoding photos")):
-            patches[row] = backbone.encode(read_photo(path).image).numpy()
-        save_head(fit_head(patches, list(photos.values()), epochs), target)
+        objects: list[np.ndarray] = []
+        for path, boxes in tqdm(photos.items(), desc="Encoding photos and their mirror images"):
+            image = read_photo(path).image
+            for seen, shown in (image, boxes), (ImageOps.mirror(image), mirrored(boxes)):
+                patches[len(objects)] = backbone.encode(seen).numpy()
+                objects.append(shown)
+        save_head(fit_head(patches, objects, epochs), target)

@@ -16,6 +16,7 @@ from qru.vision.boxes import MAX_REGIONS
 
 STYLE_NAMES = {"faint": "Faint", "mask": "Paper's mask", "heat": "Heat"}
 METHOD_NAMES = {
+    "adaptive": "Learned",
     "varied": "Learned",
     "learned": "Learned",
     "edge-boxes": "Edge Boxes",

@@ -11,6 +11,11 @@ def area(boxes: np.ndarray) -> np.ndarray:
     return (boxes[..., 2:] - boxes[..., :2]).clip(0).prod(-1)
 
 
+def mirrored(boxes: np.ndarray) -> np.ndarray:
+    x0, y0, x1, y1 = boxes.T
+    return np.stack([1 - x1, y0, 1 - x0, y1], 1)
+
+
 def intersection(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     """Shared area of every pair: (M, 4), (N, 4) -> (M, N)."""
     width = np.minimum(a[:, None, 2], b[:, 2]) - np.maximum(a[:, None, 0], b[:, 0])

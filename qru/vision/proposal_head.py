@@ -17,7 +17,7 @@ from qru.support.errors import QRUError
 from qru.vision.boxes import PROPOSALS, area, suppress
 from qru.vision.siglip import WIDTH
 
-CHANNELS = 128
+CHANNELS, ATTENTION_LAYERS = 128, 3
 NMS_IOU = 0.4
 
 
@@ -27,13 +27,21 @@ def point_grid(side: int) -> Tensor:
     return torch.cartesian_prod(centres, centres).flip(1)
 
 
+def _attention_layer() -> nn.Module:
+    return nn.TransformerEncoderLayer(
+        CHANNELS, 4, 2 * CHANNELS, 0.0, "gelu", batch_first=True, norm_first=True
+    )
+
+
 class ProposalHead(nn.Module):
-    def __init__(self) -> None:
+    def __init__(self, attention_layers: int = ATTENTION_LAYERS) -> None:
         super().__init__()
         self.reduce = nn.Sequential(nn.Linear(WIDTH, CHANNELS), nn.LayerNorm(CHANNELS))
         self.context = nn.ModuleList(
             nn.Conv2d(CHANNELS, CHANNELS, 3, padding=reach, dilation=reach) for reach in (1, 2, 1)
         )
+        # A convolution cannot reach the far side of a large object, or tell two like ones apart.
+        self.attention = nn.Sequential(*(_attention_layer() for _ in range(attention_layers)))
         self.predict = nn.Conv2d(CHANNELS, 4 * 5, 1)
 
     def forward(self, patches: Tensor) -> tuple[Tensor, Tensor]:
@@ -42,6 +50,7 @@ class ProposalHead(nn.Module):
         x = self.reduce(patches).unflatten(1, (grid, grid)).permute(0, 3, 1, 2)
         for convolution in self.context:
             x = x + convolution(F.gelu(x))
+        x = self.attention(x.flatten(2).mT).mT.unflatten(2, (grid, grid))
         out = F.pixel_shuffle(self.predict(F.gelu(x)), 2).flatten(2).transpose(1, 2)
         points, reach = point_grid(2 * grid).to(out), (out[..., :4] - 2).sigmoid()
         return torch.cat([points - reach[..., :2], points + reach[..., 2:]], -1), out[..., 4] - 3
@@ -49,9 +58,10 @@ class ProposalHead(nn.Module):
 
 class LearnedProposals:
     def __init__(self, weights_file: Path) -> None:
-        self.head = ProposalHead().eval().requires_grad_(False)
         try:
-            self.head.load_state_dict(load_file(weights_file))
+            weights = load_file(weights_file)
+            self.head = ProposalHead(sum(name.endswith("in_proj_bias") for name in weights))
+            self.head.eval().requires_grad_(False).load_state_dict(weights)
         except (SafetensorError, RuntimeError) as error:
             raise QRUError(f"{weights_file} does not hold a proposal head.") from error
 
