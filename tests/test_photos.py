@@ -266,3 +266,16 @@ for _ in range(4):
 """
     kept = int(subprocess.run([sys.executable, "-c", code], capture_output=True).stdout)
     assert kept < 4 * 5000 * 4000
+
+
+def test_a_large_avif_that_pillow_cannot_decode_is_not_called_damaged(tmp_path, monkeypatch):
+    def fail(_):
+        raise RuntimeError("Failed to decode frame 0")
+
+    Image.new("RGB", (60, 40)).save(tmp_path / "large.avif")
+    monkeypatch.setattr("PIL.AvifImagePlugin.AvifImageFile.load", fail)
+    with pytest.raises(QRUError, match="damaged"):
+        read_photo(tmp_path / "large.avif")
+    monkeypatch.setattr("qru.inputs.photos.SURE_AVIF_PIXELS", 2000)
+    with pytest.raises(QRUError, match="smaller copy"):
+        read_photo(tmp_path / "large.avif")

@@ -41,6 +41,7 @@ _TURNS = {
 # Decoding takes up to this many bytes a pixel, so large photos take turns. Small ones never wait.
 DECODING_BYTES = 12
 LARGE_PIXELS, LARGE_FILE_BYTES = 4_000_000, 8 * 1024**2
+SURE_AVIF_PIXELS = 35_000_000  # Pillow's decoder fails on some sound files that are larger
 _LARGE_PHOTO = threading.RLock()
 
 # glibc lets every thread keep freed blocks of Pillow's usual 16 MB. It hands large ones back.
@@ -216,7 +217,7 @@ def _decode(file: IO[bytes]) -> Photo:
         is_drafted = image.format in ("JPEG", "MPO") and image.draft(None, _working_size(size))
         if image.format == "WEBP":  # Pillow then frees two canvases that only later frames need
             vars(image)["is_animated"] = False
-        image.load()
+        _load(image)
         orientation = _orientation(image)
         # Each step frees the copy before it.
         image = to_srgb(image)
@@ -225,6 +226,18 @@ def _decode(file: IO[bytes]) -> Photo:
         photo = _reduced(image, upright if is_drafted else None)
         del image
     return photo
+
+
+def _load(image: Image.Image) -> None:
+    try:
+        image.load()
+    except RuntimeError as error:
+        if image.format == "AVIF" and image.width * image.height > SURE_AVIF_PIXELS:
+            raise QRUError(
+                f"This AVIF could not be decoded, as many above {SURE_AVIF_PIXELS // 10**6} "
+                "megapixels cannot. Use a smaller copy, or a JPEG."
+            ) from error
+        raise
 
 
 def _orientation(image: Image.Image) -> int:
