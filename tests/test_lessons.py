@@ -15,6 +15,7 @@ from qru.data.datasets import Example
 from qru.inputs.text import tokenize
 from qru.trained.checkpoint import load_checkpoint
 from qru.training import objective, text_vectors
+from qru.training.calibration import best_factors
 from qru.training.contrast import contrast_questions
 from qru.training.focus import focus_of, region_fit
 from qru.training.pointing import Frames, position_questions
@@ -223,8 +224,13 @@ def test_a_small_dataset_of_noise_is_not_answered_with_confidence(train, rows, m
 
 
 def test_trials_choose_the_length_for_a_small_dataset(train, rows, model):
-    record = load_checkpoint(train(rows[::2], settings=["epochs=1", "fit_length=true"])).training
-    assert record["epochs"] > 3 and record["unseen_accuracy"] > 85
+    settings = ["epochs=1", "fit_length=true"]
+    records = [
+        load_checkpoint(train(rows[::2], settings=[*settings, f"seed={n}"], name=f"m{n}")).training
+        for n in range(3)  # on 24 questions, one seed's accuracy is 5 points of luck
+    ]
+    assert min(record["epochs"] for record in records) > 3
+    assert np.mean([record["unseen_accuracy"] for record in records]) > 85
 
 
 @pytest.mark.parametrize(
@@ -240,6 +246,7 @@ def test_a_teachers_labels_are_learned_first_or_among_the_rest(
     labels = [
         r | {"question": "what is the shape?", "answers": {r["answer"]: 0.8}} for r in rows[::2]
     ]
+    labels += [labels[0] | {"question": "Is it on the left?"}]  # which the teacher cannot tell
     (tmp_path / "labels.jsonl").write_text("".join(json.dumps(row) + "\n" for row in labels))
     mine = qru.load(
         train(rows, "--teacher-labels", tmp_path / "labels.jsonl", settings=settings), beside=model
@@ -296,3 +303,25 @@ def test_presence_questions_are_as_often_false_as_true_for_each_class():
     assert sorted((e.answer, "dog" in e.question) for e in made) == sorted(
         [(answer, dog) for answer in ("yes", "no") for dog in (True, False)] * 10
     )
+
+
+def test_a_term_that_misleads_on_held_out_questions_is_turned_down():
+    torch.manual_seed(0)
+    fixed, helpful, noise = torch.randn(3, 4000, 5)
+    truth = (2 * fixed + helpful).softmax(1)
+    assert best_factors(fixed, [helpful, noise], truth) == pytest.approx([0.5, 0.05], abs=0.05)
+
+
+def test_balancing_changes_the_answers_and_not_the_queries(train, rows, monkeypatch):
+    monkeypatch.setattr("qru.training.calibration.FEWEST_TO_BALANCE", 1)
+    monkeypatch.setattr("qru.training.calibration.best_factors", lambda *_: [0.5, 0.25])
+    plain, balanced = (
+        load_checkpoint(
+            train(rows, settings=["epochs=1", "answer_match=true", f"balance_terms={on}"], name=on)
+        ).network.state_dict()
+        for on in ("false", "true")
+    )
+    factors = {"answer": 0.5, "match.expect": 0.5, "prior": 0.25}
+    for name, weights in plain.items():
+        expected = weights * factors.get(name.rpartition(".")[0], 1)
+        torch.testing.assert_close(balanced[name], expected, atol=1e-6, rtol=2e-3)

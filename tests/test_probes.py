@@ -1,6 +1,7 @@
 """The measures of looking, on planted cases."""
 
 import json
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -8,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
-from qru.data.coco import Objects, named_classes
+from qru.data.coco import CLASSES, Objects, named_classes
 from qru.data.datasets import Example
 from qru.evaluation import faithfulness, probes
 from qru.evaluation.neighbours import sentence_vectors
@@ -63,13 +64,16 @@ def test_the_judge_tells_a_topic_from_another():
 
 
 def test_eval_runs_the_probes_on_the_shipped_model(run, tmp_path):
-    photo = Image.new("RGB", (900, 400), "white")
-    photo.paste(Image.open(SAMPLES["cat"].path).resize((360, 240)), (20, 80))
-    photo.save(tmp_path / "000000000001.jpg")
-    (tmp_path / "boxes.tsv").write_text("1 15 0.222 0.5 0.4 0.6\n")
-    (tmp_path / "q.csv").write_text(
-        "image,question,answer\n000000000001.jpg,What animal is this?,cat\n"
-    )
+    boxes, rows = [], ["image,question,answer"]
+    shown = {"cat": "cat", "coffee": "cup", "garage": "motorcycle"}
+    for number, (sample, width) in enumerate(product(shown, (900, 760)), 1):
+        photo, kind = Image.new("RGB", (width, 400), "white"), shown[sample]
+        photo.paste(Image.open(SAMPLES[sample].path).resize((int(0.4 * width), 240)), (20, 80))
+        photo.save(tmp_path / f"{number:012}.jpg")
+        boxes.append(f"{number} {CLASSES.index(kind)} 0.222 0.5 0.4 0.6")
+        rows.append(f"{number:012}.jpg,What is this?,{kind}")
+    (tmp_path / "boxes.tsv").write_text("\n".join(boxes))
+    (tmp_path / "q.csv").write_text("\n".join(rows))
     options = [
         "--boxes",
         tmp_path / "boxes.tsv",
@@ -80,6 +84,6 @@ def test_eval_runs_the_probes_on_the_shipped_model(run, tmp_path):
     ]
     report = json.loads(run("eval", tmp_path / "q.csv", *options)[1])
     side = report["probes"]["which side, each photo mirrored too"]
-    assert (side["percent"], side["count"]) == (100, 2)
+    assert side["count"] == 12 and side["percent"] >= 75  # a guess gets exactly 50
     assert report["probes"]["flagged as not seen"]["any class"]["percent"] == 100
     assert report["answer changed by greying out"]["a like box elsewhere"]["percent"] == 0

@@ -110,6 +110,7 @@ class FeatureStore:
                 self._keys[photo] = photo_key(photo)
             except QRUError as error:
                 log.warning("Skipped a photo: %s", error)
+        self._open_new_shards()  # another process may have been filling the store
         self._adopt_unlabelled({self._keys[photo]: photo for photo in new if photo in self._keys})
         mine = {
             key: photo

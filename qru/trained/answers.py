@@ -12,11 +12,12 @@ from qru.networks.heads import Ranked
 from qru.trained.checkpoint import Checkpoint
 
 MATCH_SHARPNESS = 1.5  # turns a word's match, in standard deviations, into a logit
+UNKNOWN_MATCH = 1.0  # between a word for what is absent, about 0, and for what is there, over 2
 
 
 class Answers:
     def __init__(self, checkpoint: Checkpoint, output: Output, questions: Sequence[str]) -> None:
-        self._head, self._output = checkpoint.head, output
+        self._head, self._vocabulary, self._output = checkpoint.head, checkpoint.vocabulary, output
         chooses = getattr(checkpoint.network.settings, "choose_options", False)
         self._choices = {
             row: self._rank(row, question, options)
@@ -48,7 +49,9 @@ class Answers:
         else:
             # The answer list has no opinion, but the words still match the attended regions.
             seen = (output.matches[row] @ output.attention[row].mean(0)).tolist()
-            match = dict(zip(tokenize(question), seen, strict=False))
+            words = tokenize(question)
+            match = dict(zip(words, seen, strict=False))
+            match |= dict.fromkeys(self._vocabulary.unknown(words), UNKNOWN_MATCH)
             fits = [[match.get(word, 0.0) for word in option.split()] for option in options]
             logits = MATCH_SHARPNESS * torch.tensor([sum(fit) / len(fit) for fit in fits])
         ranked = zip(options, logits.softmax(0).tolist(), strict=True)

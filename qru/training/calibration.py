@@ -1,16 +1,19 @@
-"""One number that divides the logits, so that an answer's probability is its accuracy."""
+"""What held-out questions decide: the weights of the logits' terms, and their temperature."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import torch
 import torch.nn.functional as F
-from scipy.optimize import minimize_scalar
-from torch import Tensor
+from scipy.optimize import minimize, minimize_scalar
+from torch import Tensor, nn
 
 from qru.networks.heads import SoftmaxHead
+from qru.networks.qru import QRU
 from qru.training.corpus import Item
 from qru.training.objective import Objective
+
+FEWEST_TO_BALANCE = 1000
 
 
 class Checked(NamedTuple):
@@ -51,3 +54,38 @@ def best_temperature(logits: Tensor, shares: Tensor) -> float:
         lambda power: surprise(logits, shares, 2**power), bounds=(-2, 5), method="bounded"
     )
     return float(2**found.x)
+
+
+@torch.no_grad()
+def balance_terms(objective: Objective, items: Sequence[Item]) -> None:
+    """Training overrates the learned terms of the logits beside the fixed `answer_match`."""
+    network = objective.network
+    if not isinstance(network, QRU) or len(items) < FEWEST_TO_BALANCE:
+        return
+    groups = [[network.answer, network.match.expect]]
+    groups += [[network.prior]] if network.settings.question_prior else []
+
+    def scale(layers: list[nn.Linear], factor: float) -> None:
+        for weight in nn.ModuleList(layers).parameters():
+            weight *= factor
+
+    _, whole, shares = check(objective, items)
+    terms = []
+    for layers in groups:  # doubling a term shows what it adds
+        scale(layers, 2)
+        terms.append(check(objective, items).logits - whole)
+        scale(layers, 0.5)
+    for layers, factor in zip(groups, best_factors(whole - sum(terms), terms, shares), strict=True):
+        scale(layers, factor)
+
+
+def best_factors(fixed: Tensor, terms: Sequence[Tensor], shares: Tensor) -> list[float]:
+    """For each term, its best weight beside `fixed`, whatever the temperature."""
+    parts = torch.stack([fixed, *terms], -1)
+    found = minimize(
+        lambda weights: surprise(parts @ torch.tensor(weights).float(), shares, 1),
+        [1.0] * parts.shape[-1],
+        bounds=[(0.1, 3)] * parts.shape[-1],
+        options={"eps": 1e-2},
+    )
+    return (found.x[1:] / found.x[0]).tolist()

@@ -62,6 +62,11 @@ def without_repeats(examples: Sequence[Example]) -> list[Example]:
     ]
 
 
+def is_about_sides(label: Example) -> bool:
+    """The teacher is at chance on left and right, and would undo what the boxes teach."""
+    return not {"left", "right"}.isdisjoint([label.answer, *tokenize(label.question)])
+
+
 class ItemMaker:
     def __init__(
         self,

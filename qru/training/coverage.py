@@ -10,6 +10,7 @@ from qru.data.datasets import Example
 from qru.inputs.text import question_key
 
 MOST_PLAIN_WORDINGS = 2
+PLAIN_WORTH = 0.4  # only a row with a context can show what the update adds
 
 
 def _gist(question: str) -> str:
@@ -38,7 +39,7 @@ def covering_sample(examples: Sequence[Example], limit: int) -> list[Example]:
     offers, contexts = [], Counter[str]()
     for (plain, context), members in sorted(cells.items(), key=lambda cell: -len(cell[1])):
         contexts[plain] += bool(context)
-        worth = len(members) / (1 + contexts[plain] * bool(context)) ** 0.3
+        worth = len(members) * ((1 + contexts[plain]) ** -0.3 if context else PLAIN_WORTH)
         wordings = sorted(
             {key(e.question): e for e in members}.values(), key=lambda e: len(e.question)
         )

@@ -82,6 +82,7 @@ class Lessons(Checked):
 class Finishing(Checked):
     bank_size: int = at_least(0, 20_000)
     calibrate: bool = False
+    balance_terms: bool = False
     find_things: bool = False
     one_byte_weights: bool = False  # halves the file
 
@@ -103,6 +104,8 @@ class Recipe:
         for name in ("answer_match", "word_match", "find_things"):
             if values.get(name) and self.features.backbone != siglip.NAME:
                 raise QRUError(f"{name} needs the backbone {siglip.NAME}.")
+        if self.finishing.balance_terms and not values.get("answer_match"):
+            raise QRUError("balance_terms needs answer_match.")
         if self.schedule.pretrain_epochs and not values.get("question_prior"):
             raise QRUError("pretrain_epochs needs question_prior.")
         for name in ("attention_loss", "twin_loss", "topic_loss"):
@@ -143,7 +146,7 @@ class Recipe:
 _BOOLEANS = {"true": True, "false": False}
 
 _ON_OUR_FEATURES: dict[str, Any] = {
-    "backbone": siglip.NAME, "proposals": "varied", "word_vectors": "siglip", "dropout": 0.15,
+    "backbone": siglip.NAME, "proposals": "adaptive", "word_vectors": "siglip", "dropout": 0.15,
     "standardize": True, "feature_dropout": 0.3, "optimizer": "adamw", "learning_rate": 3e-3,
     "batch_size": 256, "clip_norm": 2.0, "questions_per_photo": 4, "soft_targets": True,
     "word_dropout": 0.02, "calibrate": True, "fit_length": True,
@@ -157,8 +160,8 @@ _QRU_PRESETS: dict[str, dict[str, Any]] = {
         "choose_options": True, "answers": 1500, "weight_decay": 0.25, "epochs": 4,
         "pretrain_epochs": 1, "teacher_epochs": 2, "rehearsal": 0.4, "rare_repeats": 1,
         "generated_share": 0.5,
-        "contrast_questions": True, "attention_loss": 0.25, "twin_loss": 0.3,
-        "topic_loss": 0.15, "find_things": True,
+        "contrast_questions": True, "attention_loss": 0.25, "twin_loss": 0.2,
+        "topic_loss": 0.1, "find_things": True,
     },
     "paper-cocoqa": {},
     "paper-vqa": {"latent_size": 2048, "answers": 1000},

@@ -21,12 +21,13 @@ from qru.support.devices import best_device
 from qru.support.errors import QRUError
 from qru.trained.checkpoint import CONFIG, Checkpoint, save_checkpoint
 from qru.trained.weights_file import round_as_stored
-from qru.training.calibration import best_temperature, check, joined
+from qru.training.calibration import balance_terms, best_temperature, check, joined
 from qru.training.contrast import contrast_questions
 from qru.training.corpus import (
     FEWEST_CHECKS,
     ItemMaker,
     build_vocabulary,
+    is_about_sides,
     split,
     without_repeats,
 )
@@ -92,8 +93,10 @@ def train(
     if not writes_the_result:
         return
 
-    # What is remembered or banked must come from the weights as they are stored.
     objective.cpu().eval().requires_grad_(False)
+    if recipe.finishing.balance_terms:
+        balance_terms(objective, course.validation)
+    # What is remembered or banked must come from the weights as they are stored.
     round_as_stored(checkpoint.network, checkpoint.one_byte_weights)
     seen = [example for example in training if example.photo in store]
     kept = list(filter(in_bank, seen))
@@ -137,6 +140,7 @@ def plan_course(
     maker = ItemMaker(vocabulary, head, store, given.objects, given.things, lessons.soft_targets)
     items = maker.make_all(training)
     labelled = split(given.teacher_labels)[0] if recipe.schedule.teacher_epochs else []
+    labelled = [label for label in labelled if not is_about_sides(label)]
     added = []
     if lessons.contrast_questions:
         added += contrast_questions(training) + presence_questions(training, given.objects)

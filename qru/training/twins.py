@@ -2,12 +2,11 @@
 
 A plain question ("what are they doing?") has specific twins ("what are the zebras doing?"). After
 the update, the plain one should lie nearest to the twin that fits its photo, even when that twin
-was asked about another photo.
+was asked about another photo. Pairs carry no answer, since the lessons hold those already.
 """
 
 import random
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -41,13 +40,16 @@ class Twins:
                 wordings.setdefault(example.plain, []).append(example.question)
         rng = random.Random(0)
         for example in examples:
-            if example.context and (specific := maker.make(example)) and specific.photo:
+            if example.context and (photo := example.photo) and photo in maker.store:
                 others = wordings.get(example.plain) if rng.random() < 0.5 else None
                 wording = rng.choice(others) if others else example.plain
-                plain = replace(specific, words=maker.vocabulary.encode(tokenize(wording)))
+                plain, specific = (
+                    Item(photo, maker.vocabulary.encode(tokenize(text)), {})
+                    for text in (wording, example.question)
+                )
                 same = by_plain.setdefault(example.plain, {}).setdefault(example.context, [])
                 same.append(Pair(plain, specific, example.context.startswith("=")))
-                self._photos_with.setdefault(example.context, []).append(specific.photo)
+                self._photos_with.setdefault(example.context, []).append(photo)
         self._families = [list(contexts.items()) for contexts in by_plain.values()]
         sizes = np.array([sum(len(same) for _, same in family) for family in self._families]) ** 0.7
         self._chances = sizes / sizes.sum()
@@ -73,7 +75,7 @@ class Twins:
     def _two(self, context: str, same: list[Pair], rng: np.random.Generator) -> list[Pair]:
         if len(same) > 1:
             return [same[row] for row in rng.choice(len(same), 2, replace=False)]
-        # Any photo with this context will do, though the answer there is not known.
+        # Any photo with this context will do.
         photos, pair = self._photos_with[context], same[0]
         photo = photos[rng.integers(len(photos))]
         plain, specific = (Item(photo, item.words, {}) for item in pair[:2])
