@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from qru.inputs.text import FUNCTION_WORDS, tokenize
 from qru.results import Neighbour, Result
 
-NEAR_SIMILARITY = 0.68  # a neighbour with a lower cosine is about something else
+NEAR_SIMILARITY = 0.6  # under this, the nearest is off the topic for six questions in seven
 NOTHING_NEAR = "Nothing in the bank is near"
 WORDS_IN_A_HEADING = 3
 # These frame a question, and say nothing about its photo.
