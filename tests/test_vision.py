@@ -125,3 +125,13 @@ def test_a_crowded_photo_gets_more_objects_each_from_the_mean_of_its_boxes(sure,
     found = propose(None, torch.zeros(196, 8))
     np.testing.assert_allclose(found[:kept], objects[:kept], atol=0.003)
     assert len(found) == 19 and iou(found[kept : kept + 1], objects).max() < 0.5
+
+
+def test_a_store_uses_what_another_process_has_added_meanwhile(model, tmp_path, monkeypatch):
+    first, second = (
+        FeatureStore(model.checkpoint.features, tmp_path, model.front_end) for _ in range(2)
+    )
+    first.extract([SAMPLES["cat"].path])
+    monkeypatch.setattr(model.front_end.backbone, "encode", None)
+    second.extract([SAMPLES["cat"].path])
+    assert SAMPLES["cat"].path in second

@@ -25,7 +25,7 @@ def add(command: AddCommand) -> None:
     sub = command("teach", "labelling:teach", "have BLIP label questions; run again to resume")
     _generating_options(sub, questions_required=True)
     _files_option(sub, "--skip", "labels whose photos are done")
-    sub.add_argument("--borrowed", type=int, default=10, help="people's questions, a common photo")
+    sub.add_argument("--borrowed", type=int, default=10, help="people's; x3 for a rare photo")
     sub.add_argument("--generated", type=int, default=20, help="our own questions for a photo")
     sub.add_argument("--side", type=int, choices=(256, 384), default=256, help="BLIP's, in pixels")
     sub.add_argument("--bfloat16", action="store_true", help="faster where the processor has it")
