@@ -243,8 +243,10 @@ def test_trials_choose_the_length_for_a_small_dataset(train, rows, model):
 def test_a_teachers_labels_are_learned_first_or_among_the_rest(
     settings, train, rows, model, tmp_path
 ):
+    other = dict(zip(COLORS, (*COLORS[1:], COLORS[0]), strict=True))  # only the teacher says so
     labels = [
-        r | {"question": "what is the shape?", "answers": {r["answer"]: 0.8}} for r in rows[::2]
+        r | {"question": "what is the shape?", "answers": {other[r["answer"]]: 0.8}}
+        for r in rows[::2]
     ]
     labels += [labels[0] | {"question": "Is it on the left?"}]  # which the teacher cannot tell
     (tmp_path / "labels.jsonl").write_text("".join(json.dumps(row) + "\n" for row in labels))
@@ -252,7 +254,7 @@ def test_a_teachers_labels_are_learned_first_or_among_the_rest(
         train(rows, "--teacher-labels", tmp_path / "labels.jsonl", settings=settings), beside=model
     )
     assert mine.checkpoint.training["teacher_labels"] == 23
-    assert tuple(mine.ask(shape_photo(c), "what is the shape?").answer for c in COLORS) == COLORS
+    assert {c: mine.ask(shape_photo(c), "what is the shape?").answer for c in COLORS} == other
 
 
 def test_fine_tuning_learns_new_words_and_answers_and_keeps_the_old(

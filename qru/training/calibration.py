@@ -67,7 +67,7 @@ def balance_terms(objective: Objective, items: Sequence[Item]) -> None:
 
     def scale(layers: list[nn.Linear], factor: float) -> None:
         for weight in nn.ModuleList(layers).parameters():
-            weight *= factor
+            weight.mul_(factor)
 
     _, whole, shares = check(objective, items)
     terms = []
