@@ -78,9 +78,9 @@ class Model:
         if isinstance(image, Scene):
             if image.space != self.checkpoint.features.space:
                 raise QRUError(f"This scene's features are not those of the model {self.name}.")
-            return (
-                _scene(self.front_end, image.photo, image.encoding, method) if proposals else image
-            )
+            if not proposals:
+                return image
+            return _scene(self.front_end, image.photo, image.encoding, proposals)
         return self._recent_scene(image, method)
 
     def adopt(self, scene: Scene) -> Scene:

@@ -20,7 +20,8 @@ from qru.support.settings import at_least
 
 PHOTO_AXES = 48
 KEPT_EACH_ROUND, JUDGED_QUESTIONS, PHOTO_SHARPNESS = 0.75, 100, 10
-MEMORY = ("known_questions", "known_photos", "known_answers", "photo_axes")
+PER_EXAMPLE = ("known_questions", "known_photos", "known_answers")
+MEMORY = (*PER_EXAMPLE, "photo_axes")
 
 
 def _as_bytes(vectors: Tensor) -> Tensor:
@@ -91,7 +92,7 @@ class NearestExample(BaseNetwork):
                 gain = weights * (right - (weights * right).sum(1, keepdim=True))
                 gains.index_add_(0, rows.flatten(), gain.flatten())
             kept = gains.topk(max(size, int(KEPT_EACH_ROUND * count))).indices
-            for name in MEMORY[:3]:
+            for name in PER_EXAMPLE:
                 setattr(self, name, self.get_buffer(name)[kept])
 
     def forward(self, batch: Batch) -> Output:

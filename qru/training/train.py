@@ -156,7 +156,7 @@ def plan_course(
         lessons=[item for item in items + maker.make_all(added) if item.photo or not needs_photo],
         photoless=[item for item in items if not item.photo and learns_alone],
         labelled=[item for item in maker.make_all(labelled) if item.photo],
-        twins=Twins(training if lessons.twin_loss else (), maker),
+        twins=Twins(training if lessons.twin_loss else (), vocabulary, store),
         validation=validation,
         reminders=maker.make_all(reminders(given.start, training, store) if given.start else ()),
         old_rows=old_rows(given.start, checkpoint) if given.start else {},

@@ -7,6 +7,7 @@ was asked about another photo. Pairs carry no answer, since the lessons hold tho
 
 import random
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,8 +17,9 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from qru.data.datasets import Example
-from qru.inputs.text import tokenize
-from qru.training.corpus import Item, ItemMaker
+from qru.data.store import FeatureStore
+from qru.inputs.text import Vocabulary, tokenize
+from qru.training.corpus import Item
 
 CONTEXTS_TOGETHER = 4  # of one plain question, so that they are each other's hard negatives
 SHARPNESS = 20
@@ -31,7 +33,9 @@ class Pair(NamedTuple):
 
 
 class Twins:
-    def __init__(self, examples: Sequence[Example], maker: ItemMaker) -> None:
+    def __init__(
+        self, examples: Sequence[Example], vocabulary: Vocabulary, store: FeatureStore
+    ) -> None:
         by_plain: dict[str, dict[str, list[Pair]]] = {}
         self._photos_with: dict[str, list[Path]] = {}
         wordings: dict[str, list[str]] = {}
@@ -40,11 +44,11 @@ class Twins:
                 wordings.setdefault(example.plain, []).append(example.question)
         rng = random.Random(0)
         for example in examples:
-            if example.context and (photo := example.photo) and photo in maker.store:
+            if example.context and (photo := example.photo) and photo in store:
                 others = wordings.get(example.plain) if rng.random() < 0.5 else None
                 wording = rng.choice(others) if others else example.plain
                 plain, specific = (
-                    Item(photo, maker.vocabulary.encode(tokenize(text)), {})
+                    Item(photo, vocabulary.encode(tokenize(text)), {})
                     for text in (wording, example.question)
                 )
                 same = by_plain.setdefault(example.plain, {}).setdefault(example.context, [])
@@ -78,7 +82,7 @@ class Twins:
         # Any photo with this context will do.
         photos, pair = self._photos_with[context], same[0]
         photo = photos[rng.integers(len(photos))]
-        plain, specific = (Item(photo, item.words, {}) for item in pair[:2])
+        plain, specific = (replace(item, photo=photo) for item in pair[:2])
         return [pair, Pair(plain, specific, pair.names_subject)]
 
 
